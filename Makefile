@@ -34,8 +34,8 @@ test: tools ## Run every test, with the race detector
 	@tools/install kubectl helm sshd
 	$(WITH_TOOLS) go test -race -count=1 -timeout 30m ./...
 
-e2e: TESTS := -short ./internal/lab ./e2e
-e2e-slow: TESTS := -run '^TestTheControlPlane' ./e2e
+e2e: TESTS := -short ./test/lab ./test/e2e
+e2e-slow: TESTS := -run '^TestTheControlPlane' ./test/e2e
 e2e: ## Build clusters on hosts in namespaces, as root; options for go test go in ARGS
 e2e-slow: ## The same for three control-plane hosts and an upgrade, which CI leaves out
 e2e e2e-slow: tools build
@@ -53,7 +53,7 @@ lint: ## Run go vet and golangci-lint
 
 bench: tools build ## Compare planrun with Helm and kubectl; options go in ARGS
 	@tools/install helm kubectl
-	$(WITH_TOOLS) go run ./internal/bench $(ARGS)
+	$(WITH_TOOLS) go run ./test/bench $(ARGS)
 
 tools: ## Install nickel and the servers that planrun sandbox runs
 	@tools/install nickel etcd kubernetes

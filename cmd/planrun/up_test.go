@@ -18,8 +18,8 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // A testWorkspace is a folder of webapps, and a proxy to the sandbox.

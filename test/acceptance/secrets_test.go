@@ -9,7 +9,7 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/planrun/planrun/internal/proxy"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 func TestGeneratedCredentialsNeverChange(t *testing.T) {

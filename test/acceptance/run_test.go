@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/proxy"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // patience bounds every wait of a test. It is there to end a hang, not to time anything.

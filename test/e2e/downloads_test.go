@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 // otherNetwork is the least that makes a Node Ready.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // settle lets the controllers finish with one job before the next is timed.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 const web = `

@@ -103,7 +103,7 @@ func TestTheInventoryOutlivesAnAPIVersion(t *testing.T) {
 func TestStateOfFormatOneCanBeRolledBackTo(t *testing.T) {
 	p := newProject(t)
 	p.namespace = "format-1"
-	stored, err := filepath.Abs("../state/testdata/format-1.json")
+	stored, err := filepath.Abs("../../internal/state/testdata/format-1.json")
 	p.check(err)
 	p.kubectl("create namespace $NS")
 	p.kubectl("create -f", stored)

@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 func TestMain(m *testing.M) { os.Exit(sandboxtest.Main(m)) }

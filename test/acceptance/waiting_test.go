@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 func TestAWaitOutlastsTheOldGenerationAndItsPods(t *testing.T) {

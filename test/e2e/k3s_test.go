@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 const oldK3s, newK3s = "v1.33.4+k3s1", "v1.34.1+k3s1"

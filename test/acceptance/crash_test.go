@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/planrun/planrun/internal/proxy"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // gate is an action that says "at the gate", and then waits for the file open.

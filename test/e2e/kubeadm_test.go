@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 // The lab has no registry and no CoreDNS image, and may not size the kernel's tables.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // A project is a user's repository, which holds the taskserv testdata/app, and

@@ -8,7 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/planrun/planrun/internal/proxy"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 func onFirstWrite(verdict proxy.Verdict) proxy.Hook {

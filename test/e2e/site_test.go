@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/planrun/planrun/internal/cluster"
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 // A site is a user's folder, and the hosts that they have.

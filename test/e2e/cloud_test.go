@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/planrun/planrun/internal/lab"
 	"github.com/planrun/planrun/internal/tumblebug/tumblebugtest"
+	"github.com/planrun/planrun/test/lab"
 )
 
 // CB-Tumblebug here is a double. Its VMs are hosts of the lab, and kubeadm is real.

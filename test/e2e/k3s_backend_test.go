@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/lab"
 	"github.com/planrun/planrun/internal/node"
 	"github.com/planrun/planrun/internal/sandbox"
+	"github.com/planrun/planrun/test/lab"
 )
 
 // A k3sBackend is what the stand-in's servers share: a real API server, etcd's

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/planrun/planrun/internal/proxy"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/test/proxy"
 )
 
 // sweepsAtOnce overlaps the waits for the locks of killed runs to expire.

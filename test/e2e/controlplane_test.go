@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planrun/planrun/internal/lab"
+	"github.com/planrun/planrun/test/lab"
 )
 
 func slow(t *testing.T) {
