@@ -35,7 +35,8 @@ type Client struct {
 	rest      *rest.RESTClient
 	dynamic   *dynamic.DynamicClient
 	transport *retrier
-	discovery sync.Map // of path to *lookup
+	discovery *sync.Map // of path to *lookup
+	fence     Fence
 }
 
 // ErrNoCluster says that there is no kubeconfig, or nothing in it.
@@ -85,8 +86,22 @@ func New(config *rest.Config) (*Client, error) {
 	server.User = nil
 	return &Client{
 		Target: strings.TrimSuffix(server.String(), "/"),
-		config: config, rest: raw, dynamic: dynamic.New(raw), transport: transport,
+		config: config, rest: raw, dynamic: dynamic.New(raw), transport: transport, discovery: &sync.Map{},
 	}, nil
+}
+
+// A Fence is asked just before each attempt at a write, and may refuse it.
+type Fence func(context.Context) error
+
+// Fenced returns a client that shares the connection, and writes only what the fence lets through.
+func (c *Client) Fenced(fence Fence) (*Client, error) {
+	raw, err := rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: fenced{c.transport, fence}})
+	if err != nil {
+		return nil, err
+	}
+	client := *c
+	client.rest, client.dynamic, client.fence = raw, dynamic.New(raw), fence
+	return &client, nil
 }
 
 // ID returns the UID of the kube-system namespace, which no other cluster shares.

@@ -8,8 +8,6 @@ import (
 
 // Hooks tie the requests made under a context to the run that makes them.
 type Hooks struct {
-	// Gate is asked just before each attempt at a write, and may refuse it.
-	Gate func(context.Context) error
 	// Notify hears of the waits, retries and warnings that arise outside any step.
 	Notify func(kind engine.EventType, message string)
 	// Urgent requests do not queue behind others.

@@ -50,8 +50,8 @@ func (c *Client) Evict(ctx context.Context, pod *Object) error {
 // Exec runs a command in a container, and fails if it exits with an error.
 // It is not retried, since the command may have run.
 func (c *Client) Exec(ctx context.Context, pod Ref, container string, command []string, stdout, stderr io.Writer) error {
-	if gate := hooksOf(ctx).Gate; gate != nil {
-		if err := gate(ctx); err != nil {
+	if c.fence != nil {
+		if err := c.fence(ctx); err != nil {
 			return err
 		}
 	}

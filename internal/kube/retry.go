@@ -42,11 +42,25 @@ type retrier struct {
 	skew      atomic.Int64 // of the server's clock from ours, in nanoseconds
 }
 
+// fenced is a retrier whose writes pass a fence.
+type fenced struct {
+	retrier *retrier
+	fence   Fence
+}
+
+func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
+	return f.retrier.send(request, f.fence)
+}
+
 func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
+	return r.send(request, nil)
+}
+
+func (r *retrier) send(request *http.Request, fence Fence) (*http.Response, error) {
 	ctx := request.Context()
 	var fault error
 	for try, pause := 1, firstPause; ; try, pause = try+1, min(2*pause, longestPause) {
-		response, body, err := r.attempt(request)
+		response, body, err := r.attempt(request, fence)
 		wait := pause + rand.N(pause/2)
 		switch {
 		case err != nil && ctx.Err() != nil && fault != nil:
@@ -79,7 +93,7 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // attempt sends the request once. Unless the reply is a stream, it reads all of
 // it, so that a connection that breaks halfway is retried too.
-func (r *retrier) attempt(request *http.Request) (response *http.Response, body []byte, err error) {
+func (r *retrier) attempt(request *http.Request, fence Fence) (response *http.Response, body []byte, err error) {
 	ctx, hooks, query := request.Context(), hooksOf(request.Context()), request.URL.Query()
 	streams := query.Get("watch") == "true" || query.Get("follow") == "true"
 	if !streams && !hooks.Urgent {
@@ -90,8 +104,8 @@ func (r *retrier) attempt(request *http.Request) (response *http.Response, body 
 			return nil, nil, ctx.Err()
 		}
 	}
-	if request.Method != http.MethodGet && !query.Has("dryRun") && hooks.Gate != nil {
-		if err := hooks.Gate(ctx); err != nil {
+	if request.Method != http.MethodGet && !query.Has("dryRun") && fence != nil {
+		if err := fence(ctx); err != nil {
 			return nil, nil, refusal{err}
 		}
 	}
@@ -127,7 +141,7 @@ func (r *retrier) attempt(request *http.Request) (response *http.Response, body 
 	return response, body, err
 }
 
-// A refusal is the gate's.
+// A refusal is the fence's.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
@@ -153,7 +167,7 @@ func transientStatus(response *http.Response, body []byte, hooks Hooks) error {
 		return nil // a refused eviction, which is for the caller to wait out
 	}
 	// The server answers these with a 500, though the fault is the request's.
-	for _, verdict := range []string{"denied the request", untyped, mistyped, "request is too large", "larger than max"} {
+	for _, verdict := range []string{"denied the request", untyped, mistyped, unprunable, "request is too large", "larger than max"} {
 		if strings.Contains(status.Message, verdict) {
 			return nil
 		}
@@ -168,6 +182,8 @@ func transientStatus(response *http.Response, body []byte, hooks Hooks) error {
 const (
 	mistyped = "failed to convert new object"
 	untyped  = "failed to create typed"
+	// The object's managed fields are of an API version that its new form does not fit.
+	unprunable = "failed to prune fields"
 )
 
 // IsOutsideSchema reports whether err says that an object has a field or a type that its kind lacks.

@@ -81,14 +81,14 @@ func (r *run) fence(ctx context.Context) (_ context.Context, release func()) {
 	}
 	// A run that deletes its own namespace deletes the lock too, and carries on.
 	lock, session := r.lock, r.session
-	ctx, cancel := context.WithCancelCause(kube.WithHooks(ctx, func(hooks *kube.Hooks) {
-		hooks.Gate = func(ctx context.Context) error {
-			if session.Detached() {
-				return nil
-			}
-			return lock.Check(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	r.Client, _ = r.Client.Fenced(func(ctx context.Context) error {
+		if session.Detached() {
+			return nil
 		}
-	}))
+		return lock.Check(ctx)
+	})
+	r.site.Client = r.Client
 	go func() {
 		select {
 		case <-lock.Lost():

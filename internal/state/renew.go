@@ -73,7 +73,7 @@ func (l *Lock) Release(ctx context.Context) {
 	for lease := l.object; l.owns(lease); {
 		version := lease.GetResourceVersion()
 		only := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
-		if err := l.client.Load().Delete(ungated(ctx), l.store.leaseRef(), only); !apierrors.IsConflict(err) {
+		if err := l.client.Load().Delete(urgent(ctx), l.store.leaseRef(), only); !apierrors.IsConflict(err) {
 			return
 		}
 		lease, _ = l.client.Load().Get(ctx, l.store.leaseRef())
@@ -97,7 +97,7 @@ func (l *Lock) renewed(lease *kube.Object, began time.Time) {
 // keep renews the lease in the background. It outlasts ctx, so that a run that
 // is interrupted can still record how it ended.
 func (l *Lock) keep(ctx context.Context) {
-	ctx, l.stop = context.WithCancel(ungated(context.WithoutCancel(ctx)))
+	ctx, l.stop = context.WithCancel(urgent(context.WithoutCancel(ctx)))
 	l.stopped, l.lost = make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(l.stopped)
@@ -125,6 +125,6 @@ func (l *Lock) renew(ctx context.Context) bool {
 	return err != nil || l.owns(lease)
 }
 
-func ungated(ctx context.Context) context.Context {
-	return kube.WithHooks(ctx, func(hooks *kube.Hooks) { hooks.Gate, hooks.Urgent = nil, true })
+func urgent(ctx context.Context) context.Context {
+	return kube.WithHooks(ctx, func(hooks *kube.Hooks) { hooks.Urgent = true })
 }
