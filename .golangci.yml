@@ -4,6 +4,7 @@ run:
   timeout: 15m
   allow-parallel-runners: true
   build-tags:
+    - compat
     - e2e
 
 linters:

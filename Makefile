@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CACHE)/bin:$$PATH"
 
-.PHONY: help demo build install dist test e2e e2e-slow lint bench tools
+.PHONY: help demo build install dist test compat e2e e2e-slow lint bench tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,11 @@ test: tools ## Run every test, with the race detector
 	@tools/install kubectl helm sshd
 	$(WITH_TOOLS) go test -race -count=1 -timeout 30m ./...
 
+# The tests mostly wait for the locks of killed runs to expire, so they all run at once.
+compat: tools ## Check the program, its stored state and its API against the release
+	@tools/install kubectl
+	$(WITH_TOOLS) go test -tags compat -count=1 -parallel 8 ./test/compat $(ARGS)
+
 e2e: TESTS := -short ./test/lab ./test/e2e
 e2e-slow: TESTS := -run '^TestTheControlPlane' ./test/e2e
 e2e: ## Build clusters on hosts in namespaces, as root; options for go test go in ARGS
@@ -48,7 +53,7 @@ e2e e2e-slow: tools build
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 lint: ## Run go vet and golangci-lint
 	@tools/install golangci-lint
-	go vet -tags e2e ./...
+	go vet -tags e2e,compat ./...
 	$(WITH_TOOLS) golangci-lint run ./...
 
 bench: tools build ## Compare planrun with Helm and kubectl; options go in ARGS
