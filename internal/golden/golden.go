@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/report"
@@ -123,7 +121,7 @@ func (f File) Diff() string {
 	if f.Recorded == "" || f.Planned == "" {
 		return ""
 	}
-	return udiff.Unified(f.Path(), "planned", f.mask.Text(f.Recorded), f.Planned)
+	return text.Diff(f.Path(), "planned", f.mask.Text(f.Recorded), f.Planned)
 }
 
 // Update makes the file record the plan, or removes it if its operation is gone.

@@ -3,11 +3,10 @@ package instance
 import (
 	"reflect"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/manifest"
 	"github.com/planrun/planrun/internal/secret"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // diff returns a unified diff from the live object, or nothing, to the planned one.
@@ -22,7 +21,7 @@ func (s *Session) diff(live, planned *kube.Object) string {
 		old, _ = manifest.Marshal(shownBefore) // it came from JSON
 	}
 	fresh, _ := manifest.Marshal(shownAfter)
-	return udiff.Unified("live", "planned", string(old), string(fresh))
+	return text.Diff("live", "planned", string(old), string(fresh))
 }
 
 // markChanged makes a changed secret show as a change. Where either side of a
