@@ -167,7 +167,7 @@ func transientStatus(response *http.Response, body []byte, hooks Hooks) error {
 		return nil // a refused eviction, which is for the caller to wait out
 	}
 	// The server answers these with a 500, though the fault is the request's.
-	for _, verdict := range []string{"denied the request", untyped, mistyped, unprunable, "request is too large", "larger than max"} {
+	for _, verdict := range []string{"denied the request", untyped, mistyped, unprunable, "request is too large", "larger than max", "more than one PodDisruptionBudget"} {
 		if strings.Contains(status.Message, verdict) {
 			return nil
 		}
