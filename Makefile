@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CACHE)/bin:$$PATH"
 
-.PHONY: help demo build install dist test compat e2e e2e-slow lint bench tools
+.PHONY: help demo build install dist unit test compat e2e e2e-slow lint bench tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,18 @@ install: build ## Put planrun and nickel in PREFIX/bin
 dist: ## Build the release archives and their checksums, in dist/
 	@tools/install nickel
 	$(WITH_TOOLS) tools/dist '$(VERSION)' dist $(PLATFORMS)
+
+# A package needs a server if its tests import a package that starts one. Those
+# of tools/ run the built program, and test/ holds only the slow suites.
+STARTS_SERVERS := /internal/(sandbox|sandbox/sandboxtest|ssh/sshtest)$$
+SLOW_PACKAGES  := /(tools|test/.*)$$
+UNIT_PACKAGES   = $(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' ./... | \
+	awk -v servers='$(STARTS_SERVERS)' -v slow='$(SLOW_PACKAGES)' \
+	'{ for (i = 2; i <= NF; i++) if ($$i ~ servers) next } $$1 !~ slow { print $$1 }')
+
+unit: ## Run the tests of the packages that need no server; options for go test go in ARGS
+	@tools/install nickel
+	@$(WITH_TOOLS) go test -count=1 -p 4 -parallel 16 $(UNIT_PACKAGES) $(ARGS)
 
 test: tools ## Run every test, with the race detector
 	@tools/install kubectl helm sshd
