@@ -1,18 +1,19 @@
-// Package text reads the files that people write, however their editor saved them,
-// and words, quotes and rewrites the text in them.
+// Package text reads the files that people write, however their editor saved them.
+// It also counts, quotes and splits text for messages and commands.
 package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxFileSize is the largest file that planrun reads.
@@ -59,13 +60,8 @@ func ReadAll(stream io.Reader, name string) ([]byte, error) {
 
 // Clean returns content as UTF-8 with no byte order mark and with \n line ends.
 func Clean(content []byte) []byte {
-	switch {
-	case bytes.HasPrefix(content, []byte{0xff, 0xfe}):
-		content = fromUTF16(content, binary.LittleEndian)
-	case bytes.HasPrefix(content, []byte{0xfe, 0xff}):
-		content = fromUTF16(content, binary.BigEndian)
-	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	// Neither decoder fails, and Nop leaves bytes that are not UTF-8 for CheckEncoding to find.
+	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if !bytes.ContainsRune(content, '\r') {
 		return content
 	}
@@ -83,12 +79,4 @@ func CheckEncoding(name, content string) error {
 		}
 	}
 	return nil
-}
-
-func fromUTF16(content []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(content)/2)
-	for i := range units {
-		units[i] = order.Uint16(content[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
 }

@@ -27,6 +27,20 @@ func TestEditorsSpellingsCleanToTheSameText(t *testing.T) {
 	}
 }
 
+func TestBytesThatAreNotUTF8AreNotReplaced(t *testing.T) {
+	for saved, want := range map[string]string{
+		"":                 "",
+		"\xff":             "\xff",
+		"\x00\x80\xfe\xff": "\x00\x80\xfe\xff",
+		"caf\xe9":          "caf\xe9",
+		"\ufeffcaf\xe9":    "caf\xe9",
+	} {
+		if got := string(text.Clean([]byte(saved))); got != want {
+			t.Errorf("%q: got %q, want %q", saved, got, want)
+		}
+	}
+}
+
 func TestOnlyRegularFilesOfBoundedSizeAreRead(t *testing.T) {
 	dir := t.TempDir()
 	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {

@@ -7,14 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planrun/planrun/internal/text"
 )
 
 const maxNesting = 200
 
 // Parse parses source. Its errors are of type [*Error], and name file.
 func Parse(file, source string) (*Template, error) {
-	source = strings.TrimPrefix(source, "\ufeff")
-	source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\r", "\n")
+	source = string(text.Clean([]byte(source)))
 	if !utf8.ValidString(source) {
 		return nil, encodingError(file, source)
 	}
