@@ -47,11 +47,11 @@ func awaitCRDs(ctx context.Context, s *instance.Session, crds []*instance.Object
 	if s.Previewing() || len(crds) == 0 {
 		return nil
 	}
-	if err := await(ctx, s, health.Wait{}, instance.Refs(crds)); err != nil {
+	if err := await(ctx, s, health.Waiter{}, instance.Refs(crds)); err != nil {
 		return err
 	}
 	for _, crd := range crds {
-		if err := s.Client.AwaitServed(ctx, crd.Manifest); err != nil {
+		if err := s.Client.WaitForDiscovery(ctx, crd.Manifest); err != nil {
 			return err
 		}
 	}

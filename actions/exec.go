@@ -43,7 +43,7 @@ func execute(ctx context.Context, s *instance.Session, call *engine.Call, params
 	}
 	work := func(ctx context.Context, workload *instance.Object, live *kube.Object) (engine.Change, error) {
 		if s.Previewing() {
-			return engine.Change{Verb: engine.Ran}, s.Client.MayExec(ctx, workload.Namespace)
+			return engine.Change{Verb: engine.Ran}, s.Client.CheckExecAllowed(ctx, workload.Namespace)
 		}
 		pod, err := podFor(ctx, s, call.Step, workload, live)
 		if err != nil {
@@ -67,7 +67,7 @@ func podFor(ctx context.Context, s *instance.Session, step *engine.Step, workloa
 			return pod, nil
 		}
 	}
-	if err := await(ctx, s, health.Wait{}, []kube.Ref{workload.Ref}); err != nil {
+	if err := await(ctx, s, health.Waiter{}, []kube.Ref{workload.Ref}); err != nil {
 		return nil, err
 	}
 	return readyPod(ctx, s, live)
@@ -75,9 +75,9 @@ func podFor(ctx context.Context, s *instance.Session, step *engine.Step, workloa
 
 func readyPod(ctx context.Context, s *instance.Session, workload *kube.Object) (*corev1.Pod, error) {
 	var found *corev1.Pod
-	_, err := s.Client.Each(ctx, kube.Pods, workload.GetNamespace(), kube.PodsOf(workload), func(object *kube.Object) {
+	_, err := s.Client.Each(ctx, kube.Pods, workload.GetNamespace(), kube.PodSelector(workload), func(object *kube.Object) {
 		pod := kube.Decode[corev1.Pod](object)
-		if found == nil && pod.Status.Phase == corev1.PodRunning && health.Judge(kube.Pods.Ref("", ""), object, "Ready").Ready {
+		if found == nil && pod.Status.Phase == corev1.PodRunning && health.StatusOf(kube.Pods.Ref("", ""), object, "Ready").Ready {
 			found = &pod
 		}
 	})

@@ -55,12 +55,12 @@ func runJobs(ctx context.Context, s *instance.Session, call *engine.Call, _ noPa
 func runJob(ctx context.Context, s *instance.Session, call *engine.Call, job *instance.Object, live *kube.Object) (engine.Change, error) {
 	// Under skip_if_exists an earlier run's Job stands for this one's, unless it has failed.
 	if live != nil && call.Step.SkipIfExists && kube.Annotation(live, runAnnotation) != s.Stamp(call.Step) &&
-		(!s.Owns(live) || !health.Judge(job.Ref, live, "").Failed) {
+		(!s.Owns(live) || !health.StatusOf(job.Ref, live, "").Failed) {
 		change, err := s.Apply(ctx, call.Step, job, live)
 		if err != nil || s.Previewing() {
 			return change, err
 		}
-		return change, await(ctx, s, health.Wait{}, []kube.Ref{job.Ref})
+		return change, await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref})
 	}
 	note, err := startJob(ctx, s, call, job, live)
 	change := engine.Change{Verb: engine.Ran, Note: note}
@@ -73,21 +73,21 @@ func runJob(ctx context.Context, s *instance.Session, call *engine.Call, job *in
 	if live != nil {
 		defer health.FollowLogs(ctx, s.Client, live, call.Log)()
 	}
-	return change, await(ctx, s, health.Wait{}, []kube.Ref{job.Ref})
+	return change, await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref})
 }
 
 // startJob sees to it that this step's Job exists, and has not failed before.
 func startJob(ctx context.Context, s *instance.Session, call *engine.Call, job *instance.Object, live *kube.Object) (note string, err error) {
-	if live == nil || kube.Annotation(live, runAnnotation) == s.Stamp(call.Step) && !health.Judge(job.Ref, live, "").Failed {
+	if live == nil || kube.Annotation(live, runAnnotation) == s.Stamp(call.Step) && !health.StatusOf(job.Ref, live, "").Failed {
 		change, err := s.Apply(ctx, call.Step, job, live)
 		return change.Note, err
 	}
 	if _, err := s.MayWrite(job.ID, live); err != nil {
 		return "", err
 	}
-	if !s.Previewing() && health.IsAtWork(ctx, s.Client, live) {
+	if !s.Previewing() && health.HasRunningContainer(ctx, s.Client, live) {
 		// An earlier run's Job is at work. However it ends, it must not be cut short.
-		if err := await(ctx, s, health.Wait{}, []kube.Ref{job.Ref}); ctx.Err() != nil {
+		if err := await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref}); ctx.Err() != nil {
 			return "", err
 		}
 	}

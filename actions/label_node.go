@@ -19,7 +19,7 @@ func labelNodeAction() engine.Action {
 
 // labelNode waits for the Node, so that a new one gets its taints before it is Ready.
 func labelNode(ctx context.Context, client *kube.Client, call *engine.Call, params labelNodeParams) (engine.Result, error) {
-	err := client.Until(ctx, []kube.Ref{params.ref()}, func(ref kube.Ref, object *kube.Object) (bool, string) {
+	err := client.WaitUntil(ctx, []kube.Ref{params.ref()}, func(ref kube.Ref, object *kube.Object) (bool, string) {
 		return object != nil, ref.String() + " to register"
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ func protectVolume(ctx context.Context, s *instance.Session, call *engine.Call, 
 			return unchecked, nil
 		}
 		// A controller makes it, a moment after its StatefulSet or custom resource.
-		err := s.Client.Until(ctx, []kube.Ref{ref}, func(_ kube.Ref, live *kube.Object) (bool, string) {
+		err := s.Client.WaitUntil(ctx, []kube.Ref{ref}, func(_ kube.Ref, live *kube.Object) (bool, string) {
 			claim = live
 			return live != nil, ref.String() + " to exist"
 		})

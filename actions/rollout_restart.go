@@ -24,7 +24,7 @@ var rolledAlready = engine.Change{Verb: engine.Kept, Note: "this run has rolled 
 func restartAction() engine.Action { return kubeAction[restartParams]{once: true, do: restart} }
 
 func restart(ctx context.Context, s *instance.Session, call *engine.Call, params restartParams) ([]engine.Change, error) {
-	workloads, err := objectsOf(ctx, s, call.Step, (*instance.Object).Rolls)
+	workloads, err := objectsOf(ctx, s, call.Step, (*instance.Object).HasRollout)
 	if err != nil {
 		return nil, err
 	}

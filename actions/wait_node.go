@@ -18,8 +18,8 @@ type waitNodeParams struct {
 func waitNodeAction() engine.Action { return nodeAction[waitNodeParams]{do: waitNode} }
 
 func waitNode(ctx context.Context, client *kube.Client, _ *engine.Call, params waitNodeParams) (engine.Result, error) {
-	err := client.Until(ctx, []kube.Ref{params.ref()}, func(ref kube.Ref, object *kube.Object) (bool, string) {
-		switch live := node.Read(object); {
+	err := client.WaitUntil(ctx, []kube.Ref{params.ref()}, func(ref kube.Ref, object *kube.Object) (bool, string) {
+		switch live := node.StatusOf(object); {
 		case object == nil:
 			return false, fmt.Sprintf("%s to register", ref.ID)
 		case params.ProviderID != "" && live.ProviderID != params.ProviderID:
@@ -27,7 +27,7 @@ func waitNode(ctx context.Context, client *kube.Client, _ *engine.Call, params w
 		case params.Version != "" && live.Version != params.Version:
 			return false, fmt.Sprintf("%s to run %s, not %s", ref.ID, params.Version, live.Version)
 		default:
-			return live.Ready, fmt.Sprintf("%s to be Ready: %s", ref.ID, live.Trouble)
+			return live.Ready, fmt.Sprintf("%s to be Ready: %s", ref.ID, live.NotReadyReason)
 		}
 	})
 	return engine.Result{Summary: params.Node + " is Ready"}, err

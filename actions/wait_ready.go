@@ -42,9 +42,9 @@ func (waitReady) Preview(ctx context.Context, call *engine.Call) ([]engine.Chang
 	objects, err := awaited(ctx, s, call)
 	var group errgroup.Group
 	for _, batch := range kube.Batches(instance.Refs(objects)) {
-		group.Go(func() error { return s.Client.MayWatch(ctx, batch[0]) })
+		group.Go(func() error { return s.Client.CheckWatchAllowed(ctx, batch[0]) })
 		if params.ReplaceStalePods && batch[0].Is(kube.StatefulSets) {
-			group.Go(func() error { return s.Client.MayDeletePods(ctx, batch[0].Namespace) })
+			group.Go(func() error { return s.Client.CheckPodDeleteAllowed(ctx, batch[0].Namespace) })
 		}
 	}
 	return nil, errors.Join(err, group.Wait())
@@ -72,7 +72,7 @@ func (waitReady) Run(ctx context.Context, call *engine.Call) (engine.Result, err
 		return engine.Result{}, objects[i].Unserved
 	}
 
-	wait := health.Wait{Condition: params.Condition, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
+	wait := health.Waiter{Condition: params.Condition, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
 	if params.ReplaceStalePods {
 		wait.ReplaceStale = func(pod kube.Ref) error {
 			live, err := s.Refresh(ctx, pod)
@@ -91,14 +91,14 @@ func (waitReady) Run(ctx context.Context, call *engine.Call) (engine.Result, err
 }
 
 // await waits for those of the objects that were not ready when last seen, a moment ago.
-func await(ctx context.Context, s *instance.Session, wait health.Wait, refs []kube.Ref) error {
-	refs = slices.DeleteFunc(refs, func(ref kube.Ref) bool { return health.Judge(ref, s.JustSeen(ref), wait.Condition).Ready })
+func await(ctx context.Context, s *instance.Session, wait health.Waiter, refs []kube.Ref) error {
+	refs = slices.DeleteFunc(refs, func(ref kube.Ref) bool { return health.StatusOf(ref, s.JustSeen(ref), wait.Condition).Ready })
 	if len(refs) == 0 {
 		return nil
 	}
 	defer s.Forget()
 	wait.Client, wait.FailAfter = s.Client, cmp.Or(wait.FailAfter, s.FailAfter)
-	return wait.Ready(ctx, refs)
+	return wait.Wait(ctx, refs)
 }
 
 // awaited chooses what a step waits for: the first of these that is not empty.
@@ -116,7 +116,7 @@ func awaited(ctx context.Context, s *instance.Session, call *engine.Call) ([]*in
 		return touched, nil
 	}
 	return s.Installed(ctx, func(id kube.ID) bool {
-		return id.Rolls() && s.WasWritten(id) && !s.WillBeGone(id, call.Step) && (s.IsDeclared(id) || s.Partial != nil)
+		return id.HasRollout() && s.WasWritten(id) && !s.WillBeGone(id, call.Step) && (s.IsDeclared(id) || s.Partial != nil)
 	})
 }
 

@@ -58,7 +58,7 @@ func (a *app) operate(ctx context.Context, to connection, options operation.Opti
 	}
 	checking, cancel := context.WithTimeout(ctx, a.cluster.timeout)
 	defer cancel()
-	if err := to.client.Expect(checking, a.cluster.id); err != nil {
+	if err := to.client.CheckID(checking, a.cluster.id); err != nil {
 		return err
 	}
 	printer := a.printer(options.DryRun)

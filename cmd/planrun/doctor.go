@@ -85,7 +85,7 @@ func (a *app) checkCluster(ctx context.Context) finding {
 	if err != nil {
 		return verdict("cluster", "", fmt.Errorf("%s: %w", client.Target, err))
 	}
-	return verdict("cluster", "Kubernetes "+version+" at "+client.Target, client.Expect(ctx, a.cluster.id))
+	return verdict("cluster", "Kubernetes "+version+" at "+client.Target, client.CheckID(ctx, a.cluster.id))
 }
 
 func checkSandbox(ctx context.Context) finding {

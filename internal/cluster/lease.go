@@ -39,7 +39,7 @@ func (c *Cluster) lock(ctx context.Context, operation string) (_ context.Context
 		defer unlockLedger()
 		if stop(nil); c.lease.lock != nil {
 			// After a destroy there is no API server to wait for.
-			ctx, cancel := context.WithTimeout(kube.WithHooks(context.WithoutCancel(ctx), func(hooks *kube.Hooks) { hooks.Once = true }), farewell)
+			ctx, cancel := context.WithTimeout(kube.WithRequestOptions(context.WithoutCancel(ctx), func(hooks *kube.RequestOptions) { hooks.NoRetry = true }), farewell)
 			defer cancel()
 			c.lease.lock.Release(ctx)
 		}
@@ -52,7 +52,9 @@ func (c *Cluster) leaseStore(client *kube.Client) *locks.Store {
 }
 
 // patience outlasts the Lease of a run that was killed.
-func (c *Cluster) patience() time.Duration { return 3 * cmp.Or(c.options.Lease, locks.DefaultLease) }
+func (c *Cluster) patience() time.Duration {
+	return 3 * cmp.Or(c.options.Lease, locks.DefaultLeaseDuration)
+}
 
 // needsLease reports whether the Lease can be asked for now. What was observed
 // before it is held may be a rival's unfinished work, and must be observed again.
@@ -66,8 +68,8 @@ func (c *Cluster) takeLease(ctx context.Context, server string) (rival string, e
 	d, err := c.door(bounded, server)
 	if err == nil {
 		c.lease.lock, err = c.leaseStore(d.client).Lock(bounded, locks.LockRequest{
-			Operation: c.lease.operation, Patience: c.patience(), Lease: c.options.Lease, Wary: true,
-			Waiting: func(holder string) {
+			Operation: c.lease.operation, Timeout: c.patience(), LeaseDuration: c.options.Lease, Wary: true,
+			OnWait: func(holder string) {
 				rival = holder
 				c.emit(engine.Event{Type: engine.EventNote, Name: c.Name, Message: "waiting for the lock, held by " + holder})
 			},
@@ -108,7 +110,7 @@ func (c *Cluster) keepLease(ctx context.Context, server string) error {
 	defer cancel()
 	d, err := c.door(bounded, server)
 	if err == nil {
-		c.lease.lock.Through(d.client)
+		c.lease.lock.SetClient(d.client)
 		err = c.lease.lock.Check(bounded)
 	}
 	if errors.Is(err, locks.ErrLockLost) {

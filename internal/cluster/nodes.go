@@ -105,7 +105,7 @@ func (c *Cluster) match(s *state, nodes []*kube.Object, protected map[string][]s
 		}
 	}
 	for _, object := range nodes {
-		status := node.Read(object)
+		status := node.StatusOf(object)
 		name, ours := strings.CutPrefix(status.ProviderID, providerID(c.Name, ""))
 		pool, _, named := topology.ParseName(c.Name, name)
 		if !ours || !named || name != object.GetName() {

@@ -19,8 +19,8 @@ func findProtected(ctx context.Context, client *kube.Client, nodes []*kube.Objec
 	}
 	protected := map[string][]string{}
 	for _, volume := range volumes {
-		names := volume.TiedTo(nodes)
-		if volume.Loose() {
+		names := volume.AffinityNodes(nodes)
+		if volume.IsLocalWithoutAffinity() {
 			if names, err = usedOn(ctx, client, volume); err != nil {
 				return nil, err
 			}

@@ -8,9 +8,9 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// AwaitsConsumer reports whether a claim is Pending only because no pod has
+// WaitsForFirstConsumer reports whether a claim is Pending only because no pod has
 // asked for it yet. To wait for it to bind could then be to wait for ever.
-func AwaitsConsumer(ctx context.Context, client *kube.Client, claim *kube.Object) bool {
+func WaitsForFirstConsumer(ctx context.Context, client *kube.Client, claim *kube.Object) bool {
 	className := kube.Field[string](claim, "spec", "storageClassName")
 	if className == "" || kube.Field[string](claim, "status", "phase") != "Pending" ||
 		kube.Annotation(claim, "volume.kubernetes.io/selected-node") != "" {
@@ -29,5 +29,5 @@ func AwaitsConsumer(ctx context.Context, client *kube.Client, claim *kube.Object
 // awaitsConsumer asks at growing intervals, since the event may come late.
 func (s *subject) awaitsConsumer(ctx context.Context, client *kube.Client) bool {
 	s.beats++
-	return s.beats&(s.beats-1) == 0 && AwaitsConsumer(ctx, client, s.object)
+	return s.beats&(s.beats-1) == 0 && WaitsForFirstConsumer(ctx, client, s.object)
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// IsAtWork reports whether any container of a Job is running. The Job's own
+// HasRunningContainer reports whether any container of a Job is running. The Job's own
 // status cannot tell: a pod is not ready while its init containers do the work.
-func IsAtWork(ctx context.Context, client *kube.Client, job *kube.Object) bool {
+func HasRunningContainer(ctx context.Context, client *kube.Client, job *kube.Object) bool {
 	if kube.Field[int64](job, "status", "active") == 0 {
 		return false
 	}
-	pods, err := client.List(ctx, kube.Pods, job.GetNamespace(), kube.PodsOf(job).LabelSelector)
+	pods, err := client.List(ctx, kube.Pods, job.GetNamespace(), kube.PodSelector(job).LabelSelector)
 	return err != nil || slices.ContainsFunc(pods, func(object *kube.Object) bool {
 		status := kube.Decode[corev1.PodStatus](object, "status")
 		return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(container corev1.ContainerStatus) bool {

@@ -16,7 +16,7 @@ import (
 // FollowLogs passes on the log lines of a workload's pods as their containers
 // start. The function that it returns stops it, after the last lines.
 func FollowLogs(ctx context.Context, client *kube.Client, workload *kube.Object, line func(string)) (stop func()) {
-	ctx, cancel := context.WithCancel(kube.WithHooks(ctx, func(hooks *kube.Hooks) { hooks.Once = true }))
+	ctx, cancel := context.WithCancel(kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) { hooks.NoRetry = true }))
 	var streams sync.WaitGroup
 	followed := map[string]bool{}
 	follow := func(pods []*kube.Object) {
@@ -34,7 +34,7 @@ func FollowLogs(ctx context.Context, client *kube.Client, workload *kube.Object,
 	}
 
 	watcher := client.Watch(ctx)
-	pods := watcher.Mirror(kube.Pods, workload.GetNamespace(), kube.PodsOf(workload))
+	pods := watcher.Cache(kube.Pods, workload.GetNamespace(), kube.PodSelector(workload))
 	ended := make(chan struct{})
 	streams.Go(func() {
 		defer watcher.Close()
@@ -44,7 +44,7 @@ func FollowLogs(ctx context.Context, client *kube.Client, workload *kube.Object,
 				follow(pods.All())
 			case <-ended:
 				// The watch on the pods may be behind the one on the workload.
-				last, _ := client.List(ctx, kube.Pods, workload.GetNamespace(), kube.PodsOf(workload).LabelSelector)
+				last, _ := client.List(ctx, kube.Pods, workload.GetNamespace(), kube.PodSelector(workload).LabelSelector)
 				follow(last)
 				return
 			}

@@ -21,7 +21,7 @@ const (
 
 // report returns the error for a wait that ends badly: the reason, the events
 // and the end of the log.
-func (w Wait) report(ctx context.Context, s *subject, outcome string) error {
+func (w Waiter) report(ctx context.Context, s *subject, outcome string) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
@@ -73,14 +73,14 @@ func writeEvents(out *strings.Builder, s *subject, seen evidence) {
 	}
 }
 
-// Explain returns the verdict on an object as it is now, with the diagnosis of
+// Diagnose returns the verdict on an object as it is now, with the diagnosis of
 // a workload that is not ready.
-func Explain(ctx context.Context, client *kube.Client, ref kube.Ref, object *kube.Object) Verdict {
-	verdict := Judge(ref, object, "")
+func Diagnose(ctx context.Context, client *kube.Client, ref kube.Ref, object *kube.Object) Status {
+	verdict := StatusOf(ref, object, "")
 	switch {
 	case verdict.Ready || object == nil:
 	case ref.Is(kube.Claims):
-		verdict.Ready = AwaitsConsumer(ctx, client, object)
+		verdict.Ready = WaitsForFirstConsumer(ctx, client, object)
 	case ref.RunsPods():
 		seen, _ := look(ctx, client, object) // the verdict stands without it
 		if found := diagnose(object, seen); found.reason != "" {
@@ -101,10 +101,10 @@ func look(ctx context.Context, client *kube.Client, object *kube.Object) (seen e
 	}
 	id := kube.IDOf(object)
 	if id.RunsPods() {
-		seen.pods = list(kube.Pods, kube.PodsOf(object))
+		seen.pods = list(kube.Pods, kube.PodSelector(object))
 	}
 	if id.Is(kube.Deployments) {
-		seen.replicaSets = list(kube.ReplicaSets, kube.PodsOf(object))
+		seen.replicaSets = list(kube.ReplicaSets, kube.PodSelector(object))
 	}
 	if id.Namespace != "" {
 		seen.events = list(kube.Events, metav1.ListOptions{FieldSelector: "type=Warning"})

@@ -23,10 +23,10 @@ const (
 	watchPodsAfter = time.Second
 )
 
-// A Wait is the terms on which to wait for objects.
-type Wait struct {
+// A Waiter is the terms on which to wait for objects.
+type Waiter struct {
 	Client *kube.Client
-	// Condition, if set, is what the objects must reach: see [Judge].
+	// Condition, if set, is what the objects must reach: see [StatusOf].
 	Condition string
 	// FailAfter is how long a hopeless state may last.
 	FailAfter time.Duration
@@ -37,23 +37,23 @@ type Wait struct {
 // A subject is one object that is waited for.
 type subject struct {
 	ref     kube.Ref
-	mirror  *kube.Mirror
+	mirror  *kube.Cache
 	object  *kube.Object
-	verdict Verdict
+	verdict Status
 
-	pods, replicaSets, events   *kube.Mirror // nil until a diagnosis is needed
+	pods, replicaSets, events   *kube.Cache // nil until a diagnosis is needed
 	trouble                     trouble
 	watchedSince, troubledSince time.Time
 	replaced                    string // the UID of the last stale pod that was deleted
 	beats                       int    // for which a claim has been Pending
 }
 
-// Ready watches the objects until each has been ready. It gives up early on one
+// Wait watches the objects until each has been ready. It gives up early on one
 // that cannot get there, and its error then holds the evidence.
-func (w Wait) Ready(ctx context.Context, refs []kube.Ref) error {
+func (w Waiter) Wait(ctx context.Context, refs []kube.Ref) error {
 	watcher := w.Client.Watch(ctx)
 	defer watcher.Close()
-	mirrors := watcher.MirrorEach(refs)
+	mirrors := watcher.CacheEach(refs)
 	pending := make([]*subject, len(refs))
 	for i, ref := range refs {
 		pending[i] = &subject{ref: ref, mirror: mirrors[ref.ID], verdict: waiting("the server has not answered")}
@@ -61,7 +61,7 @@ func (w Wait) Ready(ctx context.Context, refs []kube.Ref) error {
 
 	began, ticker := time.Now(), time.NewTicker(beat)
 	defer ticker.Stop()
-	events := map[string]*kube.Mirror{}
+	events := map[string]*kube.Cache{}
 	for said := ""; len(pending) > 0; {
 		onBeat := false
 		select {
@@ -95,7 +95,7 @@ func (w Wait) Ready(ctx context.Context, refs []kube.Ref) error {
 }
 
 // assess updates the subject's verdict, and on a beat its diagnosis too.
-func (w Wait) assess(ctx context.Context, s *subject, onBeat bool) error {
+func (w Waiter) assess(ctx context.Context, s *subject, onBeat bool) error {
 	object, synced, err := s.mirror.Get(s.ref.Name)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.ref.ID, err)
@@ -104,10 +104,10 @@ func (w Wait) assess(ctx context.Context, s *subject, onBeat bool) error {
 		return nil
 	}
 	if object == nil && s.ref.Is(kube.Jobs) {
-		object = s.mirror.Departed(s.ref.Name) // its time to live may be zero
+		object = s.mirror.Deleted(s.ref.Name) // its time to live may be zero
 	}
 	if object != s.object || object == nil {
-		s.object, s.verdict = object, Judge(s.ref, object, w.Condition)
+		s.object, s.verdict = object, StatusOf(s.ref, object, w.Condition)
 	}
 	if s.verdict.Failed {
 		return w.report(ctx, s, "failed")
@@ -125,7 +125,7 @@ func (w Wait) assess(ctx context.Context, s *subject, onBeat bool) error {
 	return w.judgeTrouble(ctx, s)
 }
 
-func (w Wait) judgeTrouble(ctx context.Context, s *subject) error {
+func (w Waiter) judgeTrouble(ctx context.Context, s *subject) error {
 	if pod := s.trouble.pod; s.trouble.stale && w.ReplaceStale != nil {
 		if s.replaced == string(pod.UID) {
 			return nil
@@ -133,7 +133,7 @@ func (w Wait) judgeTrouble(ctx context.Context, s *subject) error {
 		s.replaced = string(pod.UID)
 		return w.ReplaceStale(kube.Pods.Ref(pod.Namespace, pod.Name))
 	}
-	hopeless := s.verdict.Stuck || s.trouble.hopeless
+	hopeless := s.verdict.Stalled || s.trouble.hopeless
 	switch {
 	case !hopeless && !s.trouble.suspect:
 		s.troubledSince = time.Time{}
@@ -152,7 +152,7 @@ var missingPattern = regexp.MustCompile(`\b(secret|configmap) "([^"]+)" not foun
 
 // hasArrived reports whether a Secret or ConfigMap that a pod is said to lack
 // exists by now. The kubelet looks again only after a pause, and its event stays.
-func (w Wait) hasArrived(ctx context.Context, s *subject) bool {
+func (w Waiter) hasArrived(ctx context.Context, s *subject) bool {
 	missing := missingPattern.FindStringSubmatch(s.trouble.reason)
 	if missing == nil {
 		return false
@@ -162,18 +162,18 @@ func (w Wait) hasArrived(ctx context.Context, s *subject) bool {
 	return object != nil
 }
 
-func (s *subject) gatherEvidence(watcher *kube.Watcher, events map[string]*kube.Mirror) {
+func (s *subject) gatherEvidence(watcher *kube.Watcher, events map[string]*kube.Cache) {
 	if s.pods != nil || s.object == nil || !s.ref.RunsPods() {
 		return
 	}
 	if events[s.ref.Namespace] == nil {
-		events[s.ref.Namespace] = watcher.Mirror(kube.Events, s.ref.Namespace, metav1.ListOptions{FieldSelector: "type=Warning"})
+		events[s.ref.Namespace] = watcher.Cache(kube.Events, s.ref.Namespace, metav1.ListOptions{FieldSelector: "type=Warning"})
 	}
 	s.events, s.watchedSince = events[s.ref.Namespace], time.Now()
-	s.pods = watcher.Mirror(kube.Pods, s.ref.Namespace, kube.PodsOf(s.object))
-	s.replicaSets = &kube.Mirror{}
+	s.pods = watcher.Cache(kube.Pods, s.ref.Namespace, kube.PodSelector(s.object))
+	s.replicaSets = &kube.Cache{}
 	if s.ref.Is(kube.Deployments) {
-		s.replicaSets = watcher.Mirror(kube.ReplicaSets, s.ref.Namespace, kube.PodsOf(s.object))
+		s.replicaSets = watcher.Cache(kube.ReplicaSets, s.ref.Namespace, kube.PodSelector(s.object))
 	}
 }
 
@@ -183,7 +183,7 @@ func (s *subject) evidence() evidence {
 
 // patience is how long the subject's trouble may last. A controller that is
 // refused backs off, for up to as long again as it has been trying.
-func (w Wait) patience(s *subject) time.Duration {
+func (w Waiter) patience(s *subject) time.Duration {
 	patience := cmp.Or(w.FailAfter, DefaultFailAfter)
 	if s.trouble.refused {
 		patience += s.troubledSince.Sub(s.watchedSince)

@@ -38,7 +38,7 @@ func (s *Session) Apply(ctx context.Context, step *engine.Step, object *Object, 
 	}
 
 	if !s.real {
-		ctx = kube.WithHooks(ctx, func(hooks *kube.Hooks) { hooks.Impatient = s.mayServeWebhook(step) || object.Is(kube.Pods) })
+		ctx = kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) { hooks.FailFast = s.mayServeWebhook(step) || object.Is(kube.Pods) })
 	}
 	change, err := s.untilStill(ctx, object.Ref, live, func(live *kube.Object) (engine.Change, error) {
 		return s.untilRedefined(ctx, object, func() (engine.Change, error) { return s.apply(ctx, step, object, live) })
@@ -46,7 +46,7 @@ func (s *Session) Apply(ctx context.Context, step *engine.Step, object *Object, 
 	if why := s.excuse(step, object, err); why != "" {
 		return s.unchecked(object, live, why), nil
 	}
-	if kube.IsMistyped(err) {
+	if kube.IsTypeMismatch(err) {
 		err = fmt.Errorf("%w; `planrun validate` names the field", err)
 	}
 	if err == nil && s.Founded && object.ID == s.Home().ID {

@@ -27,7 +27,7 @@ func (s *Session) descendsFrom(ctx context.Context, object, ancestor *kube.Objec
 		if err == nil {
 			owner, err = s.LiveOne(ctx, resource.Ref(object.GetNamespace(), reference.Name))
 		}
-		if err != nil && !kube.IsUnserved(err) && !apierrors.IsForbidden(err) {
+		if err != nil && !kube.IsUnknownKind(err) && !apierrors.IsForbidden(err) {
 			return false, err
 		}
 		if owner == nil || depth == 0 {
@@ -47,7 +47,7 @@ func (s *Session) objectionToCRD(ctx context.Context, crd *kube.Object) (string,
 	if err == nil {
 		objects, err = s.Client.List(ctx, resource, "", "")
 	}
-	if err != nil && !kube.IsUnserved(err) && !apierrors.IsNotFound(err) {
+	if err != nil && !kube.IsUnknownKind(err) && !apierrors.IsNotFound(err) {
 		return fmt.Sprintf("its objects cannot be checked (%v)", err), nil
 	}
 	var foreign []string

@@ -93,7 +93,7 @@ func (s *Session) tieSets(ctx context.Context, secrets []string) error {
 	if !slices.ContainsFunc(s.outline.claimMakers, func(maker *kube.Object) bool { return kube.IDOf(maker).Is(kube.StatefulSets) }) {
 		return nil
 	}
-	s.remember(&s.Record.SetSecrets, secrets...)
+	s.remember(&s.Record.StatefulSetSecrets, secrets...)
 	if err := s.intend(ctx); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (s *Session) settleVolumes(ctx context.Context) error {
 	if err == nil && s.Removes() && len(claims) == 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.Record.SetSecrets = nil
+		s.Record.StatefulSetSecrets = nil
 	}
 	return err
 }
@@ -147,10 +147,10 @@ func (s *Session) noteBorrowed(ctx context.Context) error {
 func (s *Session) setBorrowed(claim *kube.Object, secrets []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Record.Borrowed == nil {
-		s.Record.Borrowed = map[string][]string{}
+	if s.Record.ForeignClaimSecrets == nil {
+		s.Record.ForeignClaimSecrets = map[string][]string{}
 	}
-	if s.Record.Borrowed[string(claim.GetUID())] = secrets; secrets == nil {
-		delete(s.Record.Borrowed, string(claim.GetUID()))
+	if s.Record.ForeignClaimSecrets[string(claim.GetUID())] = secrets; secrets == nil {
+		delete(s.Record.ForeignClaimSecrets, string(claim.GetUID()))
 	}
 }

@@ -107,7 +107,7 @@ func (s *Session) AwaitGone(ctx context.Context, doomed map[kube.Ref]*kube.Objec
 		}
 		return false, fmt.Sprintf("%s to go", ref.ID)
 	}
-	return s.Client.Until(ctx, slices.Collect(maps.Keys(doomed)), gone)
+	return s.Client.WaitUntil(ctx, slices.Collect(maps.Keys(doomed)), gone)
 }
 
 // DeleteAll deletes objects concurrently, and waits until they are gone.

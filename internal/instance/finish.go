@@ -53,10 +53,10 @@ func (s *Session) Succeed(ctx context.Context) (recorded bool, err error) {
 		return r.Number == s.run.Number-1 && r.Status != engine.Done
 	}) != nil
 	s.run.Status, s.run.Finished, s.run.Snapshot = engine.Done, time.Now().UTC(), snapshot
-	s.run.Completed, s.run.Rolled = nil, nil
+	s.run.Completed, s.run.RolledOut = nil, nil
 	if s.Deploys() {
-		s.Record.Counts = nil
-		s.Record.Installed, s.Record.Inputs, s.Record.Given = !s.Removes(), s.Inputs, s.Given
+		s.Record.ReplicaCounts = nil
+		s.Record.Installed, s.Record.Inputs, s.Record.UserValues = !s.Removes(), s.Inputs, s.Given
 	}
 	s.enterRun()
 	untidy = s.Record.Trim() || untidy
@@ -64,7 +64,7 @@ func (s *Session) Succeed(ctx context.Context) (recorded bool, err error) {
 		return false, err
 	}
 	if untidy {
-		if err := s.Sweep(ctx, s.Record); err != nil {
+		if err := s.PruneSnapshots(ctx, s.Record); err != nil {
 			s.Warn(ctx, "old revisions were not removed: %v", err)
 		}
 	}
@@ -82,7 +82,7 @@ func (s *Session) isNews() bool {
 	case s.Removes():
 		return s.Record.Installed
 	}
-	return s.Deploys() && (!s.HasDeployed(s.Inputs) || !slices.Equal(s.Record.Given, s.Given))
+	return s.Deploys() && (!s.HasDeployed(s.Inputs) || !slices.Equal(s.Record.UserValues, s.Given))
 }
 
 // Fail records how a run ended badly. If that cannot be stored, the record still

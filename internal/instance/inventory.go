@@ -28,7 +28,7 @@ func (s *Session) Installed(ctx context.Context, matches func(kube.ID) bool) ([]
 			continue
 		}
 		resource, err := s.Client.Resource(ctx, id.GroupKind().WithVersion(""))
-		if err != nil && !kube.IsUnserved(err) {
+		if err != nil && !kube.IsUnknownKind(err) {
 			return nil, err
 		}
 		objects = append(objects, &Object{Ref: kube.Ref{ID: id, Resource: resource}, Unserved: err})
@@ -70,7 +70,7 @@ func (s *Session) noteApplied(id kube.ID, manifest, live, result *kube.Object, v
 	case verb == engine.Unchanged:
 		entry = state.Entry{ID: id, UID: string(live.GetUID()), Digest: digest(manifest, live)}
 	}
-	rolls := !s.real && live != nil && id.Rolls() &&
+	rolls := !s.real && live != nil && id.HasRollout() &&
 		!reflect.DeepEqual(kube.Field[any](live, "spec", "template"), kube.Field[any](result, "spec", "template"))
 
 	s.mu.Lock()
@@ -79,13 +79,13 @@ func (s *Session) noteApplied(id kube.ID, manifest, live, result *kube.Object, v
 		s.inventory[id] = entry
 	}
 	if s.real {
-		delete(s.Record.Counts, id.String())
+		delete(s.Record.ReplicaCounts, id.String())
 	}
 	if s.real && id.Is(kube.CRDs) && verb == engine.Updated {
 		s.redefined[kube.DefinedBy(result)] = time.Now()
 	}
-	if rolls && !slices.Contains(s.run.Rolled, id) {
-		s.run.Rolled = append(s.run.Rolled, id)
+	if rolls && !slices.Contains(s.run.RolledOut, id) {
+		s.run.RolledOut = append(s.run.RolledOut, id)
 	}
 }
 
@@ -105,5 +105,5 @@ func (s *Session) drop(id kube.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.inventory, id)
-	delete(s.Record.Configs, id.String())
+	delete(s.Record.ConfigDigests, id.String())
 }

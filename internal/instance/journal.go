@@ -25,7 +25,7 @@ func (s *Session) resumeOrStart() state.Revision {
 	if last := s.Record.Last(); last != nil {
 		run.Number = last.Number + 1
 		same := last.Operation == run.Operation && last.Inputs == run.Inputs && last.Restores == run.Restores
-		recent := time.Since(cmp.Or(last.Advanced, last.Started)) < resumableFor
+		recent := time.Since(cmp.Or(last.LastProgress, last.Started)) < resumableFor
 		if !s.Fresh && last.Status != engine.Done && same && (last.Deploys || recent) {
 			run = *last
 		}
@@ -98,7 +98,7 @@ func (s *Session) Once(ctx context.Context, step *engine.Step, run func() (engin
 	if s.run.Completed == nil {
 		s.run.Completed = map[string]map[string]string{}
 	}
-	s.run.Completed[step.Number], s.run.Advanced = result.Outputs, time.Now().UTC()
+	s.run.Completed[step.Number], s.run.LastProgress = result.Outputs, time.Now().UTC()
 	s.mu.Unlock()
 	return result, s.save(ctx)
 }
@@ -153,7 +153,7 @@ func (s *Session) enterRun() {
 		return
 	}
 	if last != nil {
-		if last.Completed, last.Rolled = nil, nil; last.Status == state.Running {
+		if last.Completed, last.RolledOut = nil, nil; last.Status == state.Running {
 			last.Status = engine.Interrupted
 		}
 	}

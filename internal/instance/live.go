@@ -168,7 +168,7 @@ func (s *Session) prefetch(ctx context.Context) {
 	for _, name := range s.Record.Secrets {
 		wanted[kube.Secrets.Ref(s.Namespace, name)] = true
 	}
-	_, _ = s.Live(kube.WithHooks(ctx, func(h *kube.Hooks) { h.Once = true }), slices.Collect(maps.Keys(wanted))...)
+	_, _ = s.Live(kube.WithRequestOptions(ctx, func(h *kube.RequestOptions) { h.NoRetry = true }), slices.Collect(maps.Keys(wanted))...)
 }
 
 func (s *Session) claimsIn(ctx context.Context, namespace string) ([]*kube.Object, error) {

@@ -58,7 +58,7 @@ func strandedStrategy(manifest, live *kube.Object) string {
 	for _, field := range []string{"strategy", "updateStrategy"} {
 		wanted := kube.Field[map[string]any](manifest, "spec", field)
 		leaves := (wanted["type"] == "Recreate" || wanted["type"] == "OnDelete") && wanted["rollingUpdate"] == nil
-		if leaves && kube.IDOf(manifest).Rolls() && kube.Field[any](live, "spec", field, "rollingUpdate") != nil {
+		if leaves && kube.IDOf(manifest).HasRollout() && kube.Field[any](live, "spec", field, "rollingUpdate") != nil {
 			return field
 		}
 	}

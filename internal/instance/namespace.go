@@ -140,9 +140,9 @@ func (s *Session) accountsFor(id kube.ID, metadata metav1.ObjectMeta, clusterKin
 
 // census lists all that is in a namespace, and the kinds that are in none.
 func (s *Session) census(ctx context.Context, namespace string) (contents map[kube.ID]metav1.ObjectMeta, clusterKinds []string, err error) {
-	ctx, cancel := context.WithTimeout(kube.WithHooks(ctx, func(h *kube.Hooks) { h.Quiet = true }), censusTimeout)
+	ctx, cancel := context.WithTimeout(kube.WithRequestOptions(ctx, func(h *kube.RequestOptions) { h.NoWarnings = true }), censusTimeout)
 	defer cancel()
-	resources, err := s.Client.Deletable(ctx)
+	resources, err := s.Client.DeletableResources(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

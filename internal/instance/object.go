@@ -91,7 +91,7 @@ func (s *Session) bind(ctx context.Context, file *engine.File) ([]*Object, error
 		kind := manifest.GroupVersionKind()
 		found, known := kinds[kind]
 		if !known {
-			if found.resource, found.err = s.Client.Resource(ctx, kind); kube.IsUnserved(found.err) {
+			if found.resource, found.err = s.Client.Resource(ctx, kind); kube.IsUnknownKind(found.err) {
 				found.resource = kube.Resource{Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Namespaced: !s.looksClusterScoped(kind)}
 			} else if found.err != nil {
 				return nil, found.err
@@ -189,7 +189,7 @@ func (s *Session) ObjectsInAnyVersion(ctx context.Context, step *engine.Step) ([
 		resource, err := s.Client.Resource(ctx, object.GroupKind().WithVersion(""))
 		if err == nil {
 			objects[i] = &Object{Ref: resource.Ref(object.Namespace, object.Name), Manifest: object.Manifest}
-		} else if !kube.IsUnserved(err) {
+		} else if !kube.IsUnknownKind(err) {
 			return nil, err
 		}
 	}

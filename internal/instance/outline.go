@@ -69,7 +69,7 @@ func (s *Session) drawOutline(ctx context.Context) error {
 	for i, step := range o.steps {
 		for _, object := range o.objectsOf(step) {
 			o.uses[object.ID] = append(o.uses[object.ID], step)
-			if object.Rolls() || object.Is(kube.Services) || object.Group == "admissionregistration.k8s.io" {
+			if object.HasRollout() || object.Is(kube.Services) || object.Group == "admissionregistration.k8s.io" {
 				o.firstServer = min(o.firstServer, i)
 			}
 		}

@@ -54,7 +54,7 @@ func refuseHeadlessChange(object *Object, live *kube.Object) error {
 func (s *Session) CannotGoBack(object *Object, refusal error) bool {
 	_, immutable := errors.AsType[*ImmutableError](refusal)
 	replaces := immutable && slices.Contains(s.Replaceable, object.In(s.Namespace))
-	return s.Restores != 0 && object.Resource.IsCustom() && (apierrors.IsInvalid(refusal) || kube.IsOutsideSchema(refusal)) && !replaces
+	return s.Restores != 0 && object.Resource.IsCustom() && (apierrors.IsInvalid(refusal) || kube.IsSchemaViolation(refusal)) && !replaces
 }
 
 // Replace deletes the live object, waits until it is gone, and applies the new

@@ -148,22 +148,22 @@ func (s *Session) carryReplicas(ctx context.Context, step *engine.Step, object *
 	if err := s.intend(ctx); err != nil {
 		return err
 	}
-	count := state.Count{From: string(live.GetUID()), Replicas: cmp.Or(wanted, running), Scaler: s.scalerOf(ctx, step, live)}
+	count := state.ReplicaCount{UID: string(live.GetUID()), Replicas: cmp.Or(wanted, running), Scaler: s.scalerOf(ctx, step, live)}
 	s.mu.Lock()
-	if s.Record.Counts == nil {
-		s.Record.Counts = map[string]state.Count{}
+	if s.Record.ReplicaCounts == nil {
+		s.Record.ReplicaCounts = map[string]state.ReplicaCount{}
 	}
-	s.Record.Counts[object.String()] = count
+	s.Record.ReplicaCounts[object.String()] = count
 	s.mu.Unlock()
 	return s.save(ctx)
 }
 
 // carried returns the count that awaits the successor of a replaced workload.
-func (s *Session) carried(id kube.ID, live *kube.Object) (state.Count, bool) {
+func (s *Session) carried(id kube.ID, live *kube.Object) (state.ReplicaCount, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	count, stored := s.Record.Counts[id.String()]
-	return count, stored && count.From != kube.Field[string](live, "metadata", "uid")
+	count, stored := s.Record.ReplicaCounts[id.String()]
+	return count, stored && count.UID != kube.Field[string](live, "metadata", "uid")
 }
 
 // restoreScaler gives a carried count back to the manager that had set it.

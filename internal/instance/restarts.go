@@ -17,7 +17,7 @@ func (s *Session) JustRolled(id kube.ID, step *engine.Step) bool {
 
 func (s *Session) rolledBefore(id kube.ID, position int) bool {
 	s.mu.Lock()
-	rolled := slices.Contains(s.run.Rolled, id)
+	rolled := slices.Contains(s.run.RolledOut, id)
 	s.mu.Unlock()
 	write := s.outline.lastWrite(id, position)
 	if !rolled || write == nil {
@@ -55,7 +55,7 @@ func (s *Session) SettleRollout(ctx context.Context, workload *kube.Object) erro
 		return err
 	}
 	s.mu.Lock()
-	s.run.Rolled = slices.DeleteFunc(s.run.Rolled, func(id kube.ID) bool { return id == kube.IDOf(workload) })
+	s.run.RolledOut = slices.DeleteFunc(s.run.RolledOut, func(id kube.ID) bool { return id == kube.IDOf(workload) })
 	s.mu.Unlock()
 	return s.save(ctx)
 }
@@ -91,7 +91,7 @@ func (s *Session) settleConfigs(ctx context.Context) error {
 	if err == nil && s.Partial == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		maps.DeleteFunc(s.Record.Configs, func(id string, _ map[string]string) bool { return !watchers[id] })
+		maps.DeleteFunc(s.Record.ConfigDigests, func(id string, _ map[string]string) bool { return !watchers[id] })
 	}
 	return err
 }
@@ -123,14 +123,14 @@ func (s *Session) eachWatcher(ctx context.Context, plans []*engine.Plan, visit f
 func (s *Session) startedWith(id kube.ID) configuration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Record.Configs[id.String()]
+	return s.Record.ConfigDigests[id.String()]
 }
 
 func (s *Session) setStartedWith(id kube.ID, config configuration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Record.Configs == nil {
-		s.Record.Configs = map[string]map[string]string{}
+	if s.Record.ConfigDigests == nil {
+		s.Record.ConfigDigests = map[string]map[string]string{}
 	}
-	s.Record.Configs[id.String()] = config
+	s.Record.ConfigDigests[id.String()] = config
 }

@@ -17,7 +17,7 @@ func keepsInStep(step *engine.Step) bool {
 // saveSnapshot stores the manifests in force: this run's, and those that an
 // earlier run applied and that are still declared.
 func (s *Session) saveSnapshot(ctx context.Context) (*state.SnapshotRef, error) {
-	snapshot := &state.Snapshot{Given: s.Given, Secrets: s.secretValues()}
+	snapshot := &state.Snapshot{UserValues: s.Given, Secrets: s.secretValues()}
 	taken := map[kube.ID]bool{}
 	take := func(name string, manifests []*kube.Object) {
 		file := state.SnapshotFile{Name: name}
@@ -74,7 +74,7 @@ func (s *Session) saveSnapshot(ctx context.Context) (*state.SnapshotRef, error) 
 	for id := range declaredBy(s.plans(), Creates) {
 		others = append(others, id)
 	}
-	snapshot.Others = sorted(slices.DeleteFunc(others, func(id kube.ID) bool { return taken[id] || taken[id.ClusterWide()] }))
+	snapshot.OtherObjects = sorted(slices.DeleteFunc(others, func(id kube.ID) bool { return taken[id] || taken[id.ClusterWide()] }))
 	s.noteConsents(snapshot)
 	return s.SaveSnapshot(ctx, snapshot, last)
 }

@@ -65,7 +65,7 @@ func (s *Session) Unprotect(ctx context.Context, names []string) ([]engine.Chang
 			changes = append(changes, engine.Change{Object: kube.Claims.Ref(s.Namespace, name).String(), Verb: engine.Updated, Note: "no longer recorded as protected"})
 		}
 	}
-	s.Record.SetSecrets = nil // the claims that a run has seen have their own record
+	s.Record.StatefulSetSecrets = nil // the claims that a run has seen have their own record
 	return changes, nil
 }
 

@@ -30,9 +30,9 @@ func IsProtected(claim *kube.Object) bool {
 func (s *Session) secretsOf(holder *kube.Object) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	secrets := union(listIn(holder, secretsAnnotation), s.Record.Borrowed[string(holder.GetUID())])
+	secrets := union(listIn(holder, secretsAnnotation), s.Record.ForeignClaimSecrets[string(holder.GetUID())])
 	if s.isOfASet(holder.GetName()) {
-		return union(secrets, s.Record.SetSecrets)
+		return union(secrets, s.Record.StatefulSetSecrets)
 	}
 	return secrets
 }

@@ -120,8 +120,8 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	return info.GitVersion, tidy(err)
 }
 
-// Expect refuses any cluster but the one with this ID. An empty ID accepts all.
-func (c *Client) Expect(ctx context.Context, id string) error {
+// CheckID refuses any cluster but the one with this ID. An empty ID accepts all.
+func (c *Client) CheckID(ctx context.Context, id string) error {
 	if id == "" {
 		return nil
 	}

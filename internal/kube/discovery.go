@@ -18,14 +18,14 @@ import (
 	"github.com/planrun/planrun/internal/suggest"
 )
 
-// An UnservedError says that the cluster has no such kind.
-type UnservedError struct {
+// An UnknownKindError says that the cluster has no such kind.
+type UnknownKindError struct {
 	Kind schema.GroupVersionKind
 	// Served lists the kinds that the cluster has in the same group and version.
 	Served []string
 }
 
-func (e *UnservedError) Error() string {
+func (e *UnknownKindError) Error() string {
 	hint := suggest.Hint(e.Kind.Kind, e.Served)
 	if hint == "" {
 		hint = "; check its apiVersion, and that its CRD is installed"
@@ -33,9 +33,9 @@ func (e *UnservedError) Error() string {
 	return fmt.Sprintf("the cluster has no kind %s in %s%s", e.Kind.Kind, e.Kind.GroupVersion(), hint)
 }
 
-// IsUnserved reports whether err is an [*UnservedError].
-func IsUnserved(err error) bool {
-	_, is := errors.AsType[*UnservedError](err)
+// IsUnknownKind reports whether err is an [*UnknownKindError].
+func IsUnknownKind(err error) bool {
+	_, is := errors.AsType[*UnknownKindError](err)
 	return is
 }
 
@@ -47,7 +47,7 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (Re
 		}
 	}
 	resource, err := c.find(ctx, kind, false)
-	if IsUnserved(err) {
+	if IsUnknownKind(err) {
 		// Its CRD may have come since the group was read.
 		return c.find(ctx, kind, true)
 	}
@@ -62,7 +62,7 @@ func (c *Client) find(ctx context.Context, kind schema.GroupVersionKind, fresh b
 			return Resource{}, err
 		}
 	}
-	missing := &UnservedError{Kind: kind}
+	missing := &UnknownKindError{Kind: kind}
 	for _, version := range versions {
 		resources, err := c.resources(ctx, schema.GroupVersion{Group: kind.Group, Version: version}, fresh, "")
 		if err != nil {
@@ -78,9 +78,9 @@ func (c *Client) find(ctx context.Context, kind schema.GroupVersionKind, fresh b
 	return Resource{}, missing
 }
 
-// Deletable lists every resource whose objects can be deleted. It reads every
+// DeletableResources lists every resource whose objects can be deleted. It reads every
 // API group, so it is only for the guard on deleting a namespace.
-func (c *Client) Deletable(ctx context.Context) ([]Resource, error) {
+func (c *Client) DeletableResources(ctx context.Context) ([]Resource, error) {
 	found, err := c.discover(ctx, "/apis", true)
 	if err != nil {
 		return nil, err
@@ -179,9 +179,9 @@ func (c *Client) discover(ctx context.Context, path string, fresh bool) (listing
 	return found, nil
 }
 
-// AwaitServed waits until discovery lists the kind of an established CRD. It
+// WaitForDiscovery waits until discovery lists the kind of an established CRD. It
 // follows within moments, and cannot be watched.
-func (c *Client) AwaitServed(ctx context.Context, crd *Object) error {
+func (c *Client) WaitForDiscovery(ctx context.Context, crd *Object) error {
 	kind := DefinedBy(crd).WithVersion("")
 	for _, item := range Field[[]any](crd, "spec", "versions") {
 		version, _ := item.(map[string]any)
@@ -191,7 +191,7 @@ func (c *Client) AwaitServed(ctx context.Context, crd *Object) error {
 			if err == nil {
 				break
 			}
-			if !IsUnserved(err) {
+			if !IsUnknownKind(err) {
 				return err
 			}
 			if clock.Sleep(ctx, firstPause) != nil {

@@ -41,8 +41,8 @@ func PodSpec(object *Object) corev1.PodSpec {
 	return Decode[corev1.PodSpec](object, "spec", "template", "spec")
 }
 
-// PodsOf returns the options that select a pod, or a workload's pods.
-func PodsOf(object *Object) metav1.ListOptions {
+// PodSelector returns the options that select a pod, or a workload's pods.
+func PodSelector(object *Object) metav1.ListOptions {
 	if IDOf(object).Is(Pods) {
 		return metav1.ListOptions{FieldSelector: "metadata.name=" + object.GetName()}
 	}

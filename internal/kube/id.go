@@ -58,9 +58,9 @@ func (id ID) Is(resources ...Resource) bool {
 	return false
 }
 
-// Rolls reports whether the object is a workload that replaces its pods when
+// HasRollout reports whether the object is a workload that replaces its pods when
 // its template changes.
-func (id ID) Rolls() bool { return id.Is(Deployments, StatefulSets, DaemonSets) }
+func (id ID) HasRollout() bool { return id.Is(Deployments, StatefulSets, DaemonSets) }
 
 // RunsPods reports whether the object is a workload of any kind.
-func (id ID) RunsPods() bool { return id.Rolls() || id.Is(ReplicaSets, Jobs, Pods) }
+func (id ID) RunsPods() bool { return id.HasRollout() || id.Is(ReplicaSets, Jobs, Pods) }

@@ -79,8 +79,8 @@ func (c *Client) Exec(ctx context.Context, pod Ref, container string, command []
 // noPod is a name that no pod can have. The server checks permission before it looks.
 const noPod = "planrun--none-"
 
-// MayExec reports a refusal to run commands in a namespace's pods.
-func (c *Client) MayExec(ctx context.Context, namespace string) error {
+// CheckExecAllowed reports a refusal to run commands in a namespace's pods.
+func (c *Client) CheckExecAllowed(ctx context.Context, namespace string) error {
 	err := podPath(c.rest.Post(), Pods.Ref(namespace, noPod), "exec").Param("dryRun", "All").Do(ctx).Error()
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("the user may not create pods/exec in the namespace %s", namespace)
@@ -88,8 +88,8 @@ func (c *Client) MayExec(ctx context.Context, namespace string) error {
 	return nil
 }
 
-// MayDeletePods reports a refusal to delete a namespace's pods.
-func (c *Client) MayDeletePods(ctx context.Context, namespace string) error {
+// CheckPodDeleteAllowed reports a refusal to delete a namespace's pods.
+func (c *Client) CheckPodDeleteAllowed(ctx context.Context, namespace string) error {
 	err := c.Delete(ctx, Pods.Ref(namespace, noPod), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("the user may not delete pods in the namespace %s", namespace)

@@ -79,7 +79,7 @@ func (r *retrier) send(request *http.Request, fence Fence) (*http.Response, erro
 				wait = max(wait, time.Duration(seconds)*time.Second)
 			}
 		}
-		if hooksOf(ctx).Once {
+		if hooksOf(ctx).NoRetry {
 			return nil, fault
 		}
 		if r.contacted.Load() {
@@ -96,7 +96,7 @@ func (r *retrier) send(request *http.Request, fence Fence) (*http.Response, erro
 func (r *retrier) attempt(request *http.Request, fence Fence) (response *http.Response, body []byte, err error) {
 	ctx, hooks, query := request.Context(), hooksOf(request.Context()), request.URL.Query()
 	streams := query.Get("watch") == "true" || query.Get("follow") == "true"
-	if !streams && !hooks.Urgent {
+	if !streams && !hooks.SkipQueue {
 		select {
 		case r.slots <- struct{}{}:
 			defer func() { <-r.slots }()
@@ -153,10 +153,10 @@ func isPermanent(err error) bool {
 }
 
 // transientStatus returns the fault that a reply reports, if trying again may mend it.
-func transientStatus(response *http.Response, body []byte, hooks Hooks) error {
+func transientStatus(response *http.Response, body []byte, hooks RequestOptions) error {
 	code := response.StatusCode
 	// A new namespace refuses pods until its controllers have caught up with it.
-	tooEarly := code == http.StatusForbidden && !hooks.Impatient &&
+	tooEarly := code == http.StatusForbidden && !hooks.FailFast &&
 		(bytes.Contains(body, []byte(`serviceaccount \"default\" not found`)) || bytes.Contains(body, []byte("status unknown for quota")))
 	if !tooEarly && code != http.StatusTooManyRequests && (code < 500 || code == http.StatusNotImplemented) {
 		return nil
@@ -173,7 +173,7 @@ func transientStatus(response *http.Response, body []byte, hooks Hooks) error {
 		}
 	}
 	fault := fmt.Errorf("the server answered %s", strings.TrimSuffix(response.Status+": "+status.Message, ": "))
-	if hooks.Impatient && IsWebhookDown(fault) {
+	if hooks.FailFast && IsWebhookDown(fault) {
 		return nil
 	}
 	return fault
@@ -186,11 +186,11 @@ const (
 	unprunable = "failed to prune fields"
 )
 
-// IsOutsideSchema reports whether err says that an object has a field or a type that its kind lacks.
-func IsOutsideSchema(err error) bool { return err != nil && strings.Contains(err.Error(), untyped) }
+// IsSchemaViolation reports whether err says that an object has a field or a type that its kind lacks.
+func IsSchemaViolation(err error) bool { return err != nil && strings.Contains(err.Error(), untyped) }
 
-// IsMistyped reports whether err says that some value does not fit its field.
-func IsMistyped(err error) bool { return err != nil && strings.Contains(err.Error(), mistyped) }
+// IsTypeMismatch reports whether err says that some value does not fit its field.
+func IsTypeMismatch(err error) bool { return err != nil && strings.Contains(err.Error(), mistyped) }
 
 // IsWebhookDown reports whether err says that a webhook did not answer.
 func IsWebhookDown(err error) bool { return strings.Contains(err.Error(), "failed calling webhook") }

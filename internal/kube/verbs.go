@@ -153,8 +153,8 @@ func (c *Client) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptio
 	return ref.fault(err)
 }
 
-// MayWatch reports a refusal to list or to watch the object.
-func (c *Client) MayWatch(ctx context.Context, ref Ref) error {
+// CheckWatchAllowed reports a refusal to list or to watch the object.
+func (c *Client) CheckWatchAllowed(ctx context.Context, ref Ref) error {
 	match := metav1.ListOptions{FieldSelector: "metadata.name=" + ref.Name, ResourceVersion: "0"}
 	var group errgroup.Group
 	group.Go(func() error {

@@ -93,7 +93,7 @@ func TestWaitNodeWaitsForTheVersionAndForReady(t *testing.T) {
 		}
 	}
 	f.must(nil, f.run("wait-node", time.Minute, params{"version": "v1.34.0"}))
-	if status := node.Read(f.node()); !status.Ready || status.Version != "v1.34.0" {
+	if status := node.StatusOf(f.node()); !status.Ready || status.Version != "v1.34.0" {
 		t.Errorf("it stopped waiting at %+v", status)
 	}
 	if err := f.run("wait-node", time.Second, params{"provider_id": "planrun://a/b"}); err == nil {

@@ -79,7 +79,7 @@ func podsToDrain(ctx context.Context, client *kube.Client, call *engine.Call, na
 	}
 	pods, err := podsOn(ctx, client, name)
 	return slices.DeleteFunc(pods, func(pod *kube.Object) bool {
-		i := slices.IndexFunc(volumes, func(volume Volume) bool { return volume.Loose() && volume.MountedBy(pod) })
+		i := slices.IndexFunc(volumes, func(volume Volume) bool { return volume.IsLocalWithoutAffinity() && volume.MountedBy(pod) })
 		if i >= 0 {
 			call.Warn("%s is not evicted: the volume of the protected %s has no node affinity, so it would start empty elsewhere", kube.IDOf(pod), volumes[i].Claim)
 		}
@@ -111,7 +111,7 @@ func remaining(ctx context.Context, client *kube.Client, name string, chosen []*
 	if err != nil {
 		return nil, err
 	}
-	ready := Read(live).Ready
+	ready := StatusOf(live).Ready
 	pods, err := podsOn(ctx, client, name)
 	return slices.DeleteFunc(pods, func(pod *kube.Object) bool {
 		isChosen := slices.ContainsFunc(chosen, func(other *kube.Object) bool { return other.GetUID() == pod.GetUID() })

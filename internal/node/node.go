@@ -19,16 +19,16 @@ type Status struct {
 	// Address is its internal IP address.
 	Address string
 	Ready   bool
-	// Trouble is why it is not Ready.
-	Trouble string
+	// NotReadyReason is why it is not Ready.
+	NotReadyReason string
 }
 
-// Read returns the status of a Node, which may be nil.
-func Read(object *kube.Object) Status {
+// StatusOf returns the status of a Node, which may be nil.
+func StatusOf(object *kube.Object) Status {
 	status := Status{
-		ProviderID: kube.Field[string](object, "spec", "providerID"),
-		Version:    kube.Field[string](object, "status", "nodeInfo", "kubeletVersion"),
-		Trouble:    "it has not reported",
+		ProviderID:     kube.Field[string](object, "spec", "providerID"),
+		Version:        kube.Field[string](object, "status", "nodeInfo", "kubeletVersion"),
+		NotReadyReason: "it has not reported",
 	}
 	reported := kube.Decode[corev1.NodeStatus](object, "status")
 	for _, address := range reported.Addresses {
@@ -38,7 +38,7 @@ func Read(object *kube.Object) Status {
 	}
 	for _, condition := range reported.Conditions {
 		if condition.Type == corev1.NodeReady {
-			status.Ready, status.Trouble = condition.Status == corev1.ConditionTrue, condition.Message
+			status.Ready, status.NotReadyReason = condition.Status == corev1.ConditionTrue, condition.Message
 		}
 	}
 	return status

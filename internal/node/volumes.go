@@ -41,14 +41,14 @@ func ProtectedVolumes(ctx context.Context, client *kube.Client) ([]Volume, error
 // onDisk reports whether the volume is known to be on a node's own disk.
 func (v Volume) onDisk() bool { return v.spec.HostPath != nil || v.spec.Local != nil }
 
-// Loose reports whether the volume is on a node's disk, and does not say which.
+// IsLocalWithoutAffinity reports whether the volume is on a node's disk, and does not say which.
 // A pod that mounts it may start on any other node, and finds it empty there.
-func (v Volume) Loose() bool { return v.onDisk() && v.TiedTo(nil) == nil }
+func (v Volume) IsLocalWithoutAffinity() bool { return v.onDisk() && v.AffinityNodes(nil) == nil }
 
-// TiedTo returns the names that the volume's affinity gives. Each driver has its
+// AffinityNodes returns the names that the volume's affinity gives. Each driver has its
 // own key for a node, but the value is always its name. Any other label, such as
 // a zone, ties only a volume that is known to be on a node's disk.
-func (v Volume) TiedTo(nodes []*kube.Object) (names []string) {
+func (v Volume) AffinityNodes(nodes []*kube.Object) (names []string) {
 	if v.spec.NodeAffinity == nil || v.spec.NodeAffinity.Required == nil {
 		return nil
 	}

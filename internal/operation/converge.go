@@ -74,7 +74,7 @@ func (r *run) needsUpdate(ctx context.Context, declaration instance.Declaration)
 // excuse passes over a dry run's refusal that may rest on what an earlier service
 // would have done: brought a kind or a namespace, or left one.
 func (r *run) excuse(err error) error {
-	until, excusable := "up", kube.IsUnserved(err) || apierrors.IsNotFound(err)
+	until, excusable := "up", kube.IsUnknownKind(err) || apierrors.IsNotFound(err)
 	if !r.converging {
 		refusal, guarded := errors.AsType[*instance.GuardError](err)
 		until, excusable = "down", guarded && refusal.IsForOthers()

@@ -50,7 +50,7 @@ func (s *Status) examineObjects(ctx context.Context, session *instance.Session) 
 		if live == nil && (line.Leftover || object.Is(kube.Jobs) || !s.Installed) {
 			return engine.Change{}, nil // nothing says that it should exist
 		}
-		verdict := health.Explain(ctx, session.Client, object.Ref, live)
+		verdict := health.Diagnose(ctx, session.Client, object.Ref, live)
 		line.Ready, line.Reason = verdict.Ready, session.Mask.Text(verdict.Reason)
 		var note string
 		if live == nil {

@@ -36,8 +36,8 @@ func (r *run) secure(ctx context.Context) (stale bool, err error) {
 	lockCtx, cancel := context.WithTimeout(ctx, r.LockTimeout+cmp.Or(r.Timeout, engine.DefaultTimeout))
 	defer cancel()
 	r.lock, err = r.site.Lock(lockCtx, state.LockRequest{
-		Operation: r.operation, Patience: r.LockTimeout, Lease: r.Lease,
-		Waiting: func(holder string) {
+		Operation: r.operation, Timeout: r.LockTimeout, LeaseDuration: r.Lease,
+		OnWait: func(holder string) {
 			stale = true
 			r.say(engine.EventWaiting, "the lock, held by %s", holder)
 		},
@@ -46,7 +46,7 @@ func (r *run) secure(ctx context.Context) (stale bool, err error) {
 		return true, err
 	}
 	err = r.bounded(ctx, func(ctx context.Context) (err error) {
-		stale, err = r.site.Overtaken(ctx)
+		stale, err = r.site.ChangedSinceLoad(ctx)
 		return err
 	})
 	return stale, err
@@ -56,7 +56,7 @@ func (r *run) secure(ctx context.Context) (stale bool, err error) {
 func (r *run) found(ctx context.Context) error {
 	home := r.site.Home()
 	if r.site.Ending {
-		err := r.Client.Until(ctx, []kube.Ref{home}, func(_ kube.Ref, live *kube.Object) (bool, string) {
+		err := r.Client.WaitUntil(ctx, []kube.Ref{home}, func(_ kube.Ref, live *kube.Object) (bool, string) {
 			return live == nil || live.GetDeletionTimestamp() == nil, home.String() + " to finish being deleted"
 		})
 		if err != nil {

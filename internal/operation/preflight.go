@@ -125,7 +125,7 @@ func (r *run) warnOfDroppedValues() {
 	if !r.Prune && (!s.Deploys() || s.Removes()) || s.Restores != 0 || !s.Record.Installed {
 		return
 	}
-	dropped := slices.DeleteFunc(slices.Clone(s.Record.Given), func(then string) bool {
+	dropped := slices.DeleteFunc(slices.Clone(s.Record.UserValues), func(then string) bool {
 		return then == "namespace" || then == "name" || slices.ContainsFunc(s.Given, func(now string) bool {
 			return strings.HasPrefix(now+".", then+".") || strings.HasPrefix(then+".", now+".")
 		})

@@ -64,7 +64,7 @@ func (o Operator) restoring(number int) func(context.Context, *instance.Site) (i
 		if crds.Documents != nil {
 			plan.Steps = slices.Insert(plan.Steps, 0, engine.Step{Action: "apply", File: crds, SkipIfExists: true})
 		}
-		if workloads := fileOf("workloads", snapshot, kube.ID.Rolls); workloads.Documents != nil {
+		if workloads := fileOf("workloads", snapshot, kube.ID.HasRollout); workloads.Documents != nil {
 			plan.Steps = append(plan.Steps,
 				engine.Step{Action: "rollout-restart", File: workloads, Params: map[string]any{"if_changed": true}},
 				engine.Step{Action: "wait-ready", File: workloads, Params: map[string]any{"replace_stale_pods": snapshot.ReplaceStalePods}},
@@ -99,7 +99,7 @@ func (o Operator) declarationOf(site *instance.Site, snapshot *state.Snapshot, o
 	}
 	// As values, the secrets pass into the snapshot of the rollback itself.
 	plan := &engine.Plan{Name: site.Name, Namespace: site.Namespace, Operation: operation, Values: map[string]any{"secrets": secrets}}
-	declaration := instance.Declaration{Plan: plan, Given: snapshot.Given, Also: snapshot.Others, Replaceable: snapshot.Replaceable}
+	declaration := instance.Declaration{Plan: plan, Given: snapshot.UserValues, Also: snapshot.OtherObjects, Replaceable: snapshot.Replaceable}
 	for _, file := range snapshot.Files {
 		// A later run may have replaced the object, to change an immutable field.
 		step := engine.Step{Action: "recreate", File: &engine.File{Name: file.Name, Path: file.Name}}

@@ -52,7 +52,7 @@ func (r *run) perform(ctx context.Context) error { return r.narrate(ctx, r.Clien
 func (r *run) narrate(ctx context.Context, target string, work func(context.Context) error) error {
 	began := time.Now()
 	r.say(engine.EventRunStarted, "%s", target)
-	err := work(kube.WithHooks(ctx, func(hooks *kube.Hooks) {
+	err := work(kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) {
 		hooks.Notify = func(kind engine.EventType, message string) { r.say(kind, "%s", message) }
 	}))
 

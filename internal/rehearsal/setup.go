@@ -61,5 +61,5 @@ func create(ctx context.Context, client *kube.Client, object *kube.Object, loade
 	if _, err := client.Apply(ctx, ref, object, write); err != nil || !ref.Is(kube.CRDs) {
 		return err
 	}
-	return client.AwaitServed(ctx, object)
+	return client.WaitForDiscovery(ctx, object)
 }

@@ -80,7 +80,7 @@ func stepsFor(pieces, crds []piece, namespace string) steps {
 		if !p.id.Is(kube.Namespaces, kube.CRDs, kube.Volumes, kube.Claims) && !kube.KeptByHelm(p.Object) {
 			remove = slices.Insert(remove, 0, step("delete", ""))
 		}
-		if p.id.Rolls() {
+		if p.id.HasRollout() {
 			refresh, restart = append(refresh, step("rollout-restart", ", params.if_changed = true")), append(restart, step("rollout-restart", ""))
 		}
 		if phaseOf(p, crds) == workloads {

@@ -16,8 +16,8 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// DefaultLease is how long a lock outlives its holder's last sign of life.
-const DefaultLease = 10 * time.Second
+// DefaultLeaseDuration is how long a lock outlives its holder's last sign of life.
+const DefaultLeaseDuration = 10 * time.Second
 
 // lockRetry is how often a waiting run looks at the lock. Expiry is no event,
 // so a watch could not replace this.
@@ -26,11 +26,11 @@ const lockRetry = 250 * time.Millisecond
 // A LockRequest is the terms on which to take the lock.
 type LockRequest struct {
 	Operation string
-	// Patience is how long to wait for another run, and Waiting hears who that is.
-	Patience time.Duration
-	Waiting  func(holder string)
-	// Lease overrides [DefaultLease].
-	Lease time.Duration
+	// Timeout is how long to wait for another run, and OnWait is told who holds the lock.
+	Timeout time.Duration
+	OnWait  func(holder string)
+	// LeaseDuration overrides [DefaultLeaseDuration].
+	LeaseDuration time.Duration
 	// Wary takes an expired lease only after watching it go unrenewed for its whole
 	// length. That is for holders that cannot renew while they restart the API server.
 	Wary bool
@@ -60,17 +60,17 @@ func (s *Store) Holder(ctx context.Context) (string, error) {
 // Lock takes the instance's lock, and keeps it until [Lock.Release].
 func (s *Store) Lock(ctx context.Context, request LockRequest) (*Lock, error) {
 	lock := &Lock{
-		store: s, lease: request.Lease,
+		store: s, lease: request.LeaseDuration,
 		identity: fmt.Sprintf("%s (%s, pid %d) #%s", Whoami(), request.Operation, os.Getpid(), rand.Text()[:8]),
 	}
 	if lock.lease == 0 {
-		lock.lease = DefaultLease
+		lock.lease = DefaultLeaseDuration
 	}
 	lock.client.Store(s.Client)
 	var rival *kube.Object // the lease, as last seen
 	// It is counted in looks, so that time without an API server does not count.
 	var unrenewed time.Duration
-	deadline, told := time.Now().Add(request.Patience), ""
+	deadline, told := time.Now().Add(request.Timeout), ""
 	for {
 		if rival == nil || s.expired(rival) && (!request.Wary || unrenewed >= lock.lease) || lock.owns(rival) {
 			err := lock.write(ctx, rival)
@@ -84,11 +84,11 @@ func (s *Store) Lock(ctx context.Context, request LockRequest) (*Lock, error) {
 		} else {
 			holder := holderOf(rival)
 			if !time.Now().Before(deadline) {
-				return nil, fmt.Errorf("%s/%s is locked by %s; gave up after %s (--lock-timeout)", s.Namespace, s.Name, holder, request.Patience)
+				return nil, fmt.Errorf("%s/%s is locked by %s; gave up after %s (--lock-timeout)", s.Namespace, s.Name, holder, request.Timeout)
 			}
 			if holder != told {
 				told = holder
-				request.Waiting(holder)
+				request.OnWait(holder)
 			}
 			if err := clock.Sleep(ctx, lockRetry); err != nil {
 				return nil, err

@@ -24,10 +24,10 @@ const Running engine.Status = "running"
 type Record struct {
 	// Installed is set by a successful init or update, and cleared by delete.
 	Installed bool `json:"installed"`
-	// Inputs is the digest of what was last deployed, and Given lists the values
+	// Inputs is the digest of what was last deployed, and UserValues lists the values
 	// that the user set for it.
-	Inputs string   `json:"inputs,omitempty"`
-	Given  []string `json:"given,omitempty"`
+	Inputs     string   `json:"inputs,omitempty"`
+	UserValues []string `json:"given,omitempty"`
 	// Initialized is the digest of the inputs with which init last succeeded.
 	Initialized string `json:"initialized,omitempty"`
 
@@ -39,19 +39,19 @@ type Record struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Protected holds the protected claims, each with the name of its volume once it has one.
 	Protected map[string]string `json:"protected,omitempty"`
-	// SetSecrets names the Secrets that go with the claims of the instance's
+	// StatefulSetSecrets names the Secrets that go with the claims of the instance's
 	// StatefulSets, which may be made when no run is there to annotate them.
-	SetSecrets []string `json:"setSecrets,omitempty"`
-	// Borrowed lists, by UID, the Secrets that go with each claim that planrun
+	StatefulSetSecrets []string `json:"setSecrets,omitempty"`
+	// ForeignClaimSecrets lists, by UID, the Secrets that go with each claim that planrun
 	// uses and may not annotate.
-	Borrowed map[string][]string `json:"borrowed,omitempty"`
+	ForeignClaimSecrets map[string][]string `json:"borrowed,omitempty"`
 	// Masked holds the secret values of recent runs, newest first.
 	Masked []string `json:"masked,omitempty"`
-	// Counts holds the replicas of the workloads that are being replaced.
-	Counts map[string]Count `json:"counts,omitempty"`
-	// Configs holds, for each workload that restarts on a change, a digest of
+	// ReplicaCounts holds the replicas of the workloads that are being replaced.
+	ReplicaCounts map[string]ReplicaCount `json:"counts,omitempty"`
+	// ConfigDigests holds, for each workload that restarts on a change, a digest of
 	// each ConfigMap and Secret as its pods started with it.
-	Configs map[string]map[string]string `json:"configs,omitempty"`
+	ConfigDigests map[string]map[string]string `json:"configs,omitempty"`
 
 	// History lists recent runs, oldest first.
 	History []Revision `json:"history,omitempty"`
@@ -65,10 +65,10 @@ type Entry struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// A Count is the replicas of the object with the UID From, and the manager that
+// A ReplicaCount is the replicas of the object with this UID, and the manager that
 // had scaled it, if any had.
-type Count struct {
-	From     string `json:"from"`
+type ReplicaCount struct {
+	UID      string `json:"from"`
 	Replicas int64  `json:"replicas"`
 	Scaler   string `json:"scaler,omitempty"`
 }
@@ -82,9 +82,9 @@ type Revision struct {
 	By        string        `json:"by"`
 	Started   time.Time     `json:"started"`
 	Finished  time.Time     `json:"finished,omitzero"`
-	// Advanced is when a one-time step last completed.
-	Advanced time.Time `json:"advanced,omitzero"`
-	Inputs   string    `json:"inputs"`
+	// LastProgress is when a one-time step last completed.
+	LastProgress time.Time `json:"advanced,omitzero"`
+	Inputs       string    `json:"inputs"`
 	// Deploys marks a run that sets what is installed, unlike a restart or a backup.
 	Deploys bool `json:"deploys,omitempty"`
 	// Restores is the revision that a rollback goes back to.
@@ -93,10 +93,10 @@ type Revision struct {
 	Snapshot *SnapshotRef `json:"snapshot,omitempty"`
 
 	// Completed holds the outputs of the one-time steps that are done, by step,
-	// and Rolled the workloads whose pod template the run changes. Both exist
+	// and RolledOut the workloads whose pod template the run changes. Both exist
 	// for a resumed attempt, and go when the run succeeds.
 	Completed map[string]map[string]string `json:"completed,omitempty"`
-	Rolled    []kube.ID                    `json:"rolled,omitempty"`
+	RolledOut []kube.ID                    `json:"rolled,omitempty"`
 }
 
 // Last returns the latest run, or nil.

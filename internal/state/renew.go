@@ -34,8 +34,8 @@ type Lock struct {
 	news      chan struct{} // closed at each renewal
 }
 
-// Through has the lock kept through another API server of the same cluster.
-func (l *Lock) Through(client *kube.Client) { l.client.Store(client) }
+// SetClient has the lock kept through another API server of the same cluster.
+func (l *Lock) SetClient(client *kube.Client) { l.client.Store(client) }
 
 // Lost is closed when the lock is known to be lost.
 func (l *Lock) Lost() <-chan struct{} { return l.lost }
@@ -126,5 +126,5 @@ func (l *Lock) renew(ctx context.Context) bool {
 }
 
 func urgent(ctx context.Context) context.Context {
-	return kube.WithHooks(ctx, func(hooks *kube.Hooks) { hooks.Urgent = true })
+	return kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) { hooks.SkipQueue = true })
 }

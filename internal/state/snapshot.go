@@ -21,14 +21,14 @@ const snapshotType = "planrun/snapshot"
 // A Snapshot is all that is needed to put a revision back.
 type Snapshot struct {
 	Files []SnapshotFile `json:"files"`
-	// Others are declared objects that are not kept in step with a manifest:
+	// OtherObjects are declared objects that are not kept in step with a manifest:
 	// Jobs, those under skip_if_exists, and those of other operations.
-	Others []kube.ID `json:"others,omitempty"`
+	OtherObjects []kube.ID `json:"others,omitempty"`
 	// Replaceable are the custom resources that a 'recreate step names.
 	Replaceable []kube.ID `json:"replaceable,omitempty"`
-	// Given lists the values that the user set, and Secrets those to mask.
-	Given   []string `json:"given,omitempty"`
-	Secrets []string `json:"secrets,omitempty"`
+	// UserValues lists the values that the user set, and Secrets those to mask.
+	UserValues []string `json:"given,omitempty"`
+	Secrets    []string `json:"secrets,omitempty"`
 	// ReplaceStalePods repeats the plan's consent, for a rollback's wait.
 	ReplaceStalePods bool `json:"replaceStalePods,omitempty"`
 }
@@ -107,8 +107,8 @@ func (s *Store) LoadSnapshot(ctx context.Context, ref *SnapshotRef) (*Snapshot, 
 	return snapshot, nil
 }
 
-// Sweep deletes the snapshots that the record does not refer to.
-func (s *Store) Sweep(ctx context.Context, record *Record) error {
+// PruneSnapshots deletes the snapshots that the record does not refer to.
+func (s *Store) PruneSnapshots(ctx context.Context, record *Record) error {
 	wanted := map[string]bool{}
 	for _, revision := range record.History {
 		for i := 0; revision.Snapshot != nil && i < revision.Snapshot.Parts; i++ {

@@ -28,8 +28,8 @@ const (
 	maxUnpacked = 1 << 30
 )
 
-// ErrOvertaken means that another run has written the record since it was read.
-var ErrOvertaken = errors.New("another run has changed this instance's state")
+// ErrConflict means that another run has written the record since it was read.
+var ErrConflict = errors.New("another run has changed this instance's state")
 
 // A Store reads and writes one instance's state.
 type Store struct {
@@ -64,8 +64,8 @@ func (s *Store) Load(ctx context.Context) (*Record, error) {
 	return record, nil
 }
 
-// Overtaken reports whether the record has been written since Load.
-func (s *Store) Overtaken(ctx context.Context) (bool, error) {
+// ChangedSinceLoad reports whether the record has been written since Load.
+func (s *Store) ChangedSinceLoad(ctx context.Context) (bool, error) {
 	secret, err := s.Client.Get(ctx, s.ref())
 	return kube.Field[string](secret, "metadata", "resourceVersion") != s.version, err
 }
@@ -91,7 +91,7 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// The rival may be this very write, whose first reply was lost.
 		if saved, err = s.Client.Get(ctx, s.ref()); err == nil && !bytes.Equal(kube.SecretData(saved)["payload"], payload) {
-			err = ErrOvertaken
+			err = ErrConflict
 		}
 	}
 	if err != nil {

@@ -42,7 +42,7 @@ func TestTomorrowsBackupIsNotTheRestOfTodays(t *testing.T) {
 	store := state.Store{Client: p.client(), Namespace: p.namespace, Name: "app"}
 	record, err := store.Load(t.Context())
 	p.check(err)
-	record.Last().Advanced = time.Now().Add(-61 * time.Minute)
+	record.Last().LastProgress = time.Now().Add(-61 * time.Minute)
 	p.check(store.Save(t.Context(), record))
 	p.fails("run backup app").says("Job/$NS/migrate ran").omits("resuming")
 }

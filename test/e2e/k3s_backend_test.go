@@ -97,7 +97,7 @@ func (b *k3sBackend) add(_ http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, member := range b.members {
-		if live, _ := b.client.Get(r.Context(), kube.Nodes.Ref("", member)); !node.Read(live).Ready {
+		if live, _ := b.client.Get(r.Context(), kube.Nodes.Ref("", member)); !node.StatusOf(live).Ready {
 			b.faults = append(b.faults, r.PathValue("name")+" joined while "+member+" was not Ready")
 		}
 	}

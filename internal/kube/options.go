@@ -6,32 +6,32 @@ import (
 	"github.com/planrun/planrun/engine"
 )
 
-// Hooks tie the requests made under a context to the run that makes them.
-type Hooks struct {
+// RequestOptions tie the requests made under a context to the run that makes them.
+type RequestOptions struct {
 	// Notify hears of the waits, retries and warnings that arise outside any step.
 	Notify func(kind engine.EventType, message string)
-	// Urgent requests do not queue behind others.
-	Urgent bool
-	// Impatient requests are not retried for what an earlier step may be about
+	// SkipQueue requests do not queue behind others.
+	SkipQueue bool
+	// FailFast requests are not retried for what an earlier step may be about
 	// to mend, such as a webhook that does not answer.
-	Impatient bool
-	// Once requests are not retried at all.
-	Once bool
-	// Quiet requests do not pass on the server's warnings.
-	Quiet bool
+	FailFast bool
+	// NoRetry requests are not retried at all.
+	NoRetry bool
+	// NoWarnings requests do not pass on the server's warnings.
+	NoWarnings bool
 }
 
 type hooksKey struct{}
 
-// WithHooks returns a context whose hooks are those of ctx, as edit leaves them.
-func WithHooks(ctx context.Context, edit func(*Hooks)) context.Context {
+// WithRequestOptions returns a context whose hooks are those of ctx, as edit leaves them.
+func WithRequestOptions(ctx context.Context, edit func(*RequestOptions)) context.Context {
 	hooks := hooksOf(ctx)
 	edit(&hooks)
 	return context.WithValue(ctx, hooksKey{}, hooks)
 }
 
-func hooksOf(ctx context.Context) Hooks {
-	hooks, _ := ctx.Value(hooksKey{}).(Hooks)
+func hooksOf(ctx context.Context) RequestOptions {
+	hooks, _ := ctx.Value(hooksKey{}).(RequestOptions)
 	return hooks
 }
 
@@ -54,7 +54,7 @@ func Notify(ctx context.Context, kind engine.EventType, message string) {
 type warnings struct{}
 
 func (warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, message string) {
-	if !hooksOf(ctx).Quiet {
+	if !hooksOf(ctx).NoWarnings {
 		Notify(ctx, engine.EventWarning, message)
 	}
 }

@@ -45,17 +45,17 @@ func (w *Watcher) Close() {
 	w.running.Wait()
 }
 
-// A Mirror is a live copy of the objects that match a selector.
-type Mirror struct {
+// A Cache is a live copy of the objects that match a selector.
+type Cache struct {
 	mu       sync.Mutex
 	objects  map[string]*Object // by name; nil until the first list
 	departed map[string]*Object // the last state of those that were deleted
 	err      error
 }
 
-// Mirror lists and then watches. Whenever the watch ends, it does both again.
-func (w *Watcher) Mirror(resource Resource, namespace string, match metav1.ListOptions) *Mirror {
-	mirror := &Mirror{departed: map[string]*Object{}}
+// Cache lists and then watches. Whenever the watch ends, it does both again.
+func (w *Watcher) Cache(resource Resource, namespace string, match metav1.ListOptions) *Cache {
+	mirror := &Cache{departed: map[string]*Object{}}
 	update := func(edit func()) {
 		mirror.mu.Lock()
 		edit()
@@ -80,7 +80,7 @@ func (w *Watcher) Mirror(resource Resource, namespace string, match metav1.ListO
 	return mirror
 }
 
-func (w *Watcher) follow(resource Resource, namespace string, match metav1.ListOptions, mirror *Mirror, update func(func())) error {
+func (w *Watcher) follow(resource Resource, namespace string, match metav1.ListOptions, mirror *Cache, update func(func())) error {
 	listed := map[string]*Object{}
 	version, err := w.client.Each(w.ctx, resource, namespace, match, func(object *Object) { listed[object.GetName()] = object })
 	if err != nil && !apierrors.IsNotFound(err) { // a kind whose CRD is gone has no objects
@@ -117,16 +117,16 @@ func (w *Watcher) follow(resource Resource, namespace string, match metav1.ListO
 	return nil
 }
 
-// MirrorEach returns a mirror that holds each of the objects, with one watch
+// CacheEach returns a mirror that holds each of the objects, with one watch
 // for each kind in each namespace.
-func (w *Watcher) MirrorEach(refs []Ref) map[ID]*Mirror {
-	mirrors := map[ID]*Mirror{}
+func (w *Watcher) CacheEach(refs []Ref) map[ID]*Cache {
+	mirrors := map[ID]*Cache{}
 	for _, batch := range Batches(refs) {
 		var match metav1.ListOptions
 		if len(batch) == 1 {
 			match.FieldSelector = fields.OneTermEqualSelector("metadata.name", batch[0].Name).String()
 		}
-		mirror := w.Mirror(batch[0].Resource, batch[0].Namespace, match)
+		mirror := w.Cache(batch[0].Resource, batch[0].Namespace, match)
 		for _, ref := range batch {
 			mirrors[ref.ID] = mirror
 		}
@@ -135,21 +135,21 @@ func (w *Watcher) MirrorEach(refs []Ref) map[ID]*Mirror {
 }
 
 // Get returns the object, or nil. Until synced, nil says nothing.
-func (m *Mirror) Get(name string) (object *Object, synced bool, err error) {
+func (m *Cache) Get(name string) (object *Object, synced bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.objects[name], m.objects != nil, m.err
 }
 
-// Departed returns the last state of an object that was seen to be deleted, or nil.
-func (m *Mirror) Departed(name string) *Object {
+// Deleted returns the last state of an object that was seen to be deleted, or nil.
+func (m *Cache) Deleted(name string) *Object {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.departed[name]
 }
 
 // All returns the objects seen so far, by name.
-func (m *Mirror) All() []*Object {
+func (m *Cache) All() []*Object {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.SortedFunc(maps.Values(m.objects), func(a, b *Object) int { return strings.Compare(a.GetName(), b.GetName()) })
@@ -169,12 +169,12 @@ func Batches(refs []Ref) [][]Ref {
 	return batches
 }
 
-// Until watches objects until done holds for each. done gets nil for an absent
+// WaitUntil watches objects until done holds for each. done gets nil for an absent
 // object, and otherwise says what is still awaited, which is reported.
-func (c *Client) Until(ctx context.Context, refs []Ref, done func(Ref, *Object) (ok bool, awaited string)) error {
+func (c *Client) WaitUntil(ctx context.Context, refs []Ref, done func(Ref, *Object) (ok bool, awaited string)) error {
 	watcher := c.Watch(ctx)
 	defer watcher.Close()
-	mirrors := watcher.MirrorEach(refs)
+	mirrors := watcher.CacheEach(refs)
 	for last := "the server to answer"; len(refs) > 0; {
 		object, synced, err := mirrors[refs[0].ID].Get(refs[0].Name)
 		if err != nil {

@@ -13,23 +13,23 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// A Verdict is the state of one object.
-type Verdict struct {
+// A Status is the state of one object.
+type Status struct {
 	Ready bool
 	// Reason says what is lacking.
 	Reason string
-	// Stuck means that the object is not expected to recover by itself, and
+	// Stalled means that the object is not expected to recover by itself, and
 	// Failed that it cannot.
-	Stuck, Failed bool
+	Stalled, Failed bool
 }
 
-func waiting(format string, args ...any) Verdict {
-	return Verdict{Reason: fmt.Sprintf(format, args...)}
+func waiting(format string, args ...any) Status {
+	return Status{Reason: fmt.Sprintf(format, args...)}
 }
 
-// Judge returns the verdict on an object, which is nil if it does not exist.
+// StatusOf returns the verdict on an object, which is nil if it does not exist.
 // If a condition is named, as "Type" or "Type=Status", only that counts.
-func Judge(ref kube.Ref, object *kube.Object, condition string) Verdict {
+func StatusOf(ref kube.Ref, object *kube.Object, condition string) Status {
 	switch {
 	case object == nil:
 		return waiting("it does not exist")
@@ -46,13 +46,13 @@ func Judge(ref kube.Ref, object *kube.Object, condition string) Verdict {
 	case ref.Is(kube.Jobs):
 		return judgeJob(object)
 	case ref.Is(kube.Pods) && kube.Field[string](object, "status", "phase") == "Failed":
-		return Verdict{Failed: true, Reason: strings.TrimSpace("it failed " + kube.Field[string](object, "status", "message"))}
+		return Status{Failed: true, Reason: strings.TrimSpace("it failed " + kube.Field[string](object, "status", "message"))}
 	case ref.Is(kube.Services) && kube.Field[string](object, "spec", "type") == "LoadBalancer" &&
 		len(kube.Field[[]any](object, "status", "loadBalancer", "ingress")) == 0:
 		return waiting("it has no load-balancer address")
-	case ref.Rolls() && observed == nil, ref.Resource.IsCustom() && ref.Resource.HasStatus && len(kube.Field[map[string]any](object, "status")) == 0:
+	case ref.HasRollout() && observed == nil, ref.Resource.IsCustom() && ref.Resource.HasStatus && len(kube.Field[map[string]any](object, "status")) == 0:
 		return waiting("no controller has written its status")
-	case ref.Rolls() && kube.Field[string](object, "spec", "updateStrategy", "type") == "OnDelete":
+	case ref.HasRollout() && kube.Field[string](object, "spec", "updateStrategy", "type") == "OnDelete":
 		return judgeOnDelete(object)
 	}
 	return judgeByConvention(ref, object)
@@ -65,7 +65,7 @@ func isBehind(object *kube.Object, observed any) bool {
 	return err == nil && generation < object.GetGeneration()
 }
 
-func judgeByConvention(ref kube.Ref, object *kube.Object) Verdict {
+func judgeByConvention(ref kube.Ref, object *kube.Object) Status {
 	if _, isText := kube.Field[any](object, "status", "observedGeneration").(string); isText {
 		object = object.DeepCopy()
 		delete(kube.Field[map[string]any](object, "status"), "observedGeneration")
@@ -73,9 +73,9 @@ func judgeByConvention(ref kube.Ref, object *kube.Object) Verdict {
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:
-		return Verdict{Stuck: true, Reason: fmt.Sprintf("its status cannot be read (%v); name a condition in params.condition", err)}
+		return Status{Stalled: true, Reason: fmt.Sprintf("its status cannot be read (%v); name a condition in params.condition", err)}
 	case result.Status == status.CurrentStatus:
-		return Verdict{Ready: true}
+		return Status{Ready: true}
 	case ref.Is(kube.Deployments) && kube.Field[bool](object, "spec", "paused"):
 		return waiting("it is paused")
 	}
@@ -83,34 +83,34 @@ func judgeByConvention(ref kube.Ref, object *kube.Object) Verdict {
 	// deadline that nobody chose must not cut short the timeout of a slow rollout.
 	defaultDeadline := ref.Is(kube.Deployments) && kube.Field[int64](object, "spec", "progressDeadlineSeconds") == 600
 	stuck := result.Status == status.FailedStatus && !ref.Is(kube.Pods) && !defaultDeadline
-	return Verdict{Stuck: stuck, Reason: cmp.Or(result.Message, "it is not ready")}
+	return Status{Stalled: stuck, Reason: cmp.Or(result.Message, "it is not ready")}
 }
 
 // judgeOnDelete asks only for ready pods: this workload updates none by itself.
-func judgeOnDelete(set *kube.Object) Verdict {
+func judgeOnDelete(set *kube.Object) Status {
 	wanted := cmp.Or(kube.Field[int64](set, "spec", "replicas"), kube.Field[int64](set, "status", "desiredNumberScheduled"))
 	ready := cmp.Or(kube.Field[int64](set, "status", "readyReplicas"), kube.Field[int64](set, "status", "numberReady"))
 	if ready < wanted {
 		return waiting("Ready: %d/%d", ready, wanted)
 	}
-	return Verdict{Ready: true}
+	return Status{Ready: true}
 }
 
-func judgeJob(job *kube.Object) Verdict {
+func judgeJob(job *kube.Object) Status {
 	if failed := conditionOf(job, "Failed"); failed.status == "True" {
-		return Verdict{Failed: true, Reason: failed.String()}
+		return Status{Failed: true, Reason: failed.String()}
 	}
 	if conditionOf(job, "Complete").status == "True" {
-		return Verdict{Ready: true}
+		return Status{Ready: true}
 	}
 	return waiting("it has not finished")
 }
 
-func judgeCondition(object *kube.Object, wanted string) Verdict {
+func judgeCondition(object *kube.Object, wanted string) Status {
 	kind, value, _ := strings.Cut(wanted, "=")
 	conditions := kube.Field[any](object, "status", "conditions")
 	if _, isList := conditions.([]any); conditions != nil && !isList {
-		return Verdict{Stuck: true, Reason: "its status cannot be read: status.conditions is not a list"}
+		return Status{Stalled: true, Reason: "its status cannot be read: status.conditions is not a list"}
 	}
 	found := conditionOf(object, kind)
 	switch {
@@ -121,7 +121,7 @@ func judgeCondition(object *kube.Object, wanted string) Verdict {
 	case !strings.EqualFold(found.status, cmp.Or(value, "True")):
 		return waiting("%s", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", kind, found.status, found), ": "))
 	}
-	return Verdict{Ready: true}
+	return Status{Ready: true}
 }
 
 type condition struct {
