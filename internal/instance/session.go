@@ -94,7 +94,7 @@ func (s *Session) secretValues() []string {
 			}
 		}
 	}
-	return union(s.Mask.Within(s.Plan.Values), derived)
+	return union(s.Mask.Among(s.Plan.Values), derived)
 }
 
 // recallSecrets masks the secret values of earlier runs, which live objects may

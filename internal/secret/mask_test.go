@@ -118,3 +118,20 @@ func TestMaskedErrorKeepsItsCause(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWithinFindsSecretsInAnySpelling(t *testing.T) {
+	mask := maskOf("hunter2", "hunter22", "a\"b c", "pin", "-----BEGIN KEY-----\nold\n", "-----BEGIN KEY-----\nnew\n")
+	for text, want := range map[string][]string{
+		"nothing but spinning":                nil,
+		"token: aHVudGVyMg==":                 {"hunter2"},
+		`{"a":"a\"b c","b":pin}`:              {"a\"b c", "pin"},
+		"?q=a%22b+c":                          {"a\"b c"},
+		"Basic YTpodW50ZXIyQGRi":              {"hunter2"},
+		`"|\n  -----BEGIN KEY-----\n  new\n"`: {"-----BEGIN KEY-----\nnew\n"},
+		"xhunter22x":                          {"hunter2", "hunter22"},
+	} {
+		if diff := cmp.Diff(want, mask.Within(text)); diff != "" {
+			t.Errorf("%s:\n%s", text, diff)
+		}
+	}
+}

@@ -44,6 +44,11 @@ func (m *matcher) replace(text string) string {
 	return text
 }
 
+// occurs reports whether a matcher would find form in text.
+func occurs(text, form string) bool {
+	return strings.Contains(text, form) && (len(form) >= shortestFragment || replaceAlone(text, form) != text)
+}
+
 // replaceAlone masks form wherever it is not part of a longer word.
 func replaceAlone(text, form string) string {
 	var masked strings.Builder

@@ -19,13 +19,13 @@ var (
 	pathStyle = strings.NewReplacer("+", "%20", "%2F", "/")
 )
 
-// spellings lists what a value looks like after its way through JSON, YAML,
-// Nickel, a shell, a URL or base64, and each line of one that has several.
-func spellings(value string) []string {
+// wholeSpellings lists what a value looks like after its way through JSON, YAML,
+// Nickel, a shell, a URL or base64.
+func wholeSpellings(value string) []string {
 	quoted, _ := json.Marshal(value) // a string always encodes
 	html := string(quoted[1 : len(quoted)-1])
 	escaped := backslashed.Replace(value)
-	forms := []string{
+	return []string{
 		value, strings.TrimSpace(value),
 		escaped, ascii(escaped), html, strings.ReplaceAll(ascii(html), "'", `\u0027`),
 		strings.ReplaceAll(escaped, "%{", `\%{`),
@@ -34,6 +34,12 @@ func spellings(value string) []string {
 		url.QueryEscape(value), pathStyle.Replace(url.QueryEscape(value)),
 		base64.StdEncoding.EncodeToString([]byte(value)),
 	}
+}
+
+// spellings adds to [wholeSpellings] the parts of a value that are masked by
+// themselves: its base64 inside longer text, and each line if it has several.
+func spellings(value string) []string {
+	forms := wholeSpellings(value)
 	// Inside longer text, as in the base64 of "user:password", it may start at any byte of a group.
 	for skip := 0; skip < 3 && len(value)-skip >= shortestFragment; skip++ {
 		rest := value[skip:]

@@ -9,8 +9,8 @@ import (
 // Value returns a copy of a JSON value with every string in it masked.
 func (m *Mask) Value(value any) any { return text.MapStrings(value, m.Text) }
 
-// Within lists, in order, the secrets among the strings of a JSON value.
-func (m *Mask) Within(value any) []string {
+// Among lists, in order, the strings of a JSON value that are secret as a whole.
+func (m *Mask) Among(value any) []string {
 	found := slices.DeleteFunc(stringsIn(value), func(text string) bool { return m.Text(text) != Placeholder })
 	slices.Sort(found)
 	return slices.Compact(found)
