@@ -68,7 +68,7 @@ func (c *Cluster) takeLease(ctx context.Context, server string) (rival string, e
 	d, err := c.door(bounded, server)
 	if err == nil {
 		c.lease.lock, err = c.leaseStore(d.client).Lock(bounded, locks.LockRequest{
-			Operation: c.lease.operation, Timeout: c.patience(), LeaseDuration: c.options.Lease, Wary: true,
+			Operation: c.lease.operation, Timeout: c.patience(), LeaseDuration: c.options.Lease,
 			OnWait: func(holder string) {
 				rival = holder
 				c.emit(engine.Event{Type: engine.EventNote, Name: c.Name, Message: "waiting for the lock, held by " + holder})

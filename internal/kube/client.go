@@ -34,7 +34,7 @@ type Client struct {
 	config    *rest.Config
 	rest      *rest.RESTClient
 	dynamic   *dynamic.DynamicClient
-	transport *retrier
+	transport *transport
 	discovery *sync.Map // of path to *lookup
 	fence     Fence
 }
@@ -73,12 +73,11 @@ func New(config *rest.Config) (*Client, error) {
 	config.UserAgent = Manager
 	config.WarningHandlerWithContext = warnings{}
 
-	inner, err := rest.TransportFor(config)
+	transport, err := newTransport(config)
 	if err != nil {
 		return nil, err
 	}
-	transport := &retrier{next: inner, slots: make(chan struct{}, maxInFlight)}
-	raw, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: transport})
+	raw, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: retrier{transport: transport}})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +94,7 @@ type Fence func(context.Context) error
 
 // Fenced returns a client that shares the connection, and writes only what the fence lets through.
 func (c *Client) Fenced(fence Fence) (*Client, error) {
-	raw, err := rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: fenced{c.transport, fence}})
+	raw, err := rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: retrier{c.transport, fence}})
 	if err != nil {
 		return nil, err
 	}

@@ -194,7 +194,7 @@ func (c *Client) WaitForDiscovery(ctx context.Context, crd *Object) error {
 			if !IsUnknownKind(err) {
 				return err
 			}
-			if clock.Sleep(ctx, firstPause) != nil {
+			if clock.Sleep(ctx, initialBackoff) != nil {
 				return err
 			}
 		}

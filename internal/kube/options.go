@@ -21,23 +21,23 @@ type RequestOptions struct {
 	NoWarnings bool
 }
 
-type hooksKey struct{}
+type optionsKey struct{}
 
 // WithRequestOptions returns a context whose hooks are those of ctx, as edit leaves them.
 func WithRequestOptions(ctx context.Context, edit func(*RequestOptions)) context.Context {
-	hooks := hooksOf(ctx)
+	hooks := optionsOf(ctx)
 	edit(&hooks)
-	return context.WithValue(ctx, hooksKey{}, hooks)
+	return context.WithValue(ctx, optionsKey{}, hooks)
 }
 
-func hooksOf(ctx context.Context) RequestOptions {
-	hooks, _ := ctx.Value(hooksKey{}).(RequestOptions)
+func optionsOf(ctx context.Context) RequestOptions {
+	hooks, _ := ctx.Value(optionsKey{}).(RequestOptions)
 	return hooks
 }
 
 // Notify reports a wait, a retry or a warning to the step that ctx is for, or else to the hooks.
 func Notify(ctx context.Context, kind engine.EventType, message string) {
-	call, hooks := engine.CallFrom(ctx), hooksOf(ctx)
+	call, hooks := engine.CallFrom(ctx), optionsOf(ctx)
 	switch {
 	case call != nil && kind == engine.EventRetry:
 		call.Retrying("%s", message)
@@ -54,7 +54,7 @@ func Notify(ctx context.Context, kind engine.EventType, message string) {
 type warnings struct{}
 
 func (warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, message string) {
-	if !hooksOf(ctx).NoWarnings {
+	if !optionsOf(ctx).NoWarnings {
 		Notify(ctx, engine.EventWarning, message)
 	}
 }

@@ -50,20 +50,27 @@ func (c *Client) Evict(ctx context.Context, pod *Object) error {
 // Exec runs a command in a container, and fails if it exits with an error.
 // It is not retried, since the command may have run.
 func (c *Client) Exec(ctx context.Context, pod Ref, container string, command []string, stdout, stderr io.Writer) error {
+	config := rest.CopyConfig(c.config)
 	if c.fence != nil {
-		if err := c.fence(ctx); err != nil {
-			return err
-		}
+		// As for any write, the fence is checked after the login.
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return roundTripperFunc(func(request *http.Request) (*http.Response, error) {
+				if err := c.fence(ctx); err != nil {
+					return nil, err
+				}
+				return next.RoundTrip(request)
+			})
+		})
 	}
 	request := podPath(c.rest.Post(), pod, "exec").Param("container", container).Param("stdout", "true").Param("stderr", "true")
 	for _, word := range command {
 		request.Param("command", word)
 	}
-	websocket, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, request.URL().String())
+	websocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, request.URL().String())
 	if err != nil {
 		return err
 	}
-	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, request.URL())
+	spdy, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, request.URL())
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"math"
 	"os"
 	"os/user"
 	"strings"
@@ -16,14 +18,14 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// DefaultLeaseDuration is how long a lock outlives its holder's last sign of life.
+// DefaultLeaseDuration is how long a lock must go unrenewed before another run takes it.
 const DefaultLeaseDuration = 10 * time.Second
 
-// lockRetry is how often a waiting run looks at the lock. Expiry is no event,
+// pollInterval is how often a waiting run reads the lease. Expiry is no event,
 // so a watch could not replace this.
-const lockRetry = 250 * time.Millisecond
+const pollInterval = 250 * time.Millisecond
 
-// A LockRequest is the terms on which to take the lock.
+// A LockRequest holds the options of [Store.Lock].
 type LockRequest struct {
 	Operation string
 	// Timeout is how long to wait for another run, and OnWait is told who holds the lock.
@@ -31,9 +33,6 @@ type LockRequest struct {
 	OnWait  func(holder string)
 	// LeaseDuration overrides [DefaultLeaseDuration].
 	LeaseDuration time.Duration
-	// Wary takes an expired lease only after watching it go unrenewed for its whole
-	// length. That is for holders that cannot renew while they restart the API server.
-	Wary bool
 }
 
 func (s *Store) leaseRef() kube.Ref { return kube.Leases.Ref(s.Namespace, "planrun."+s.Name) }
@@ -48,49 +47,51 @@ func Whoami() string {
 	return name + "@" + host
 }
 
-// Holder names the live run that has the lock, or is empty if none has.
+// Holder names the run that appears to have the lock, or is empty if none does.
+// It goes by timestamps, so it is for reports only: see [Store.Lock].
 func (s *Store) Holder(ctx context.Context) (string, error) {
 	lease, err := s.Client.Get(ctx, s.leaseRef())
-	if err != nil || lease == nil || s.expired(lease) {
+	if err != nil || lease == nil || s.looksExpired(lease) {
 		return "", err
 	}
 	return holderOf(lease), nil
 }
 
 // Lock takes the instance's lock, and keeps it until [Lock.Release].
+//
+// It takes over another run's lease only after watching it go unrenewed for its
+// whole duration, as Kubernetes' leader election does. The holder stops writing
+// sooner than that after its last renewal, so neither compares its clock with another.
 func (s *Store) Lock(ctx context.Context, request LockRequest) (*Lock, error) {
 	lock := &Lock{
-		store: s, lease: request.LeaseDuration,
+		store: s, duration: cmp.Or(request.LeaseDuration, DefaultLeaseDuration),
 		identity: fmt.Sprintf("%s (%s, pid %d) #%s", Whoami(), request.Operation, os.Getpid(), rand.Text()[:8]),
 	}
-	if lock.lease == 0 {
-		lock.lease = DefaultLeaseDuration
-	}
 	lock.client.Store(s.Client)
-	var rival *kube.Object // the lease, as last seen
-	// It is counted in looks, so that time without an API server does not count.
-	var unrenewed time.Duration
-	deadline, told := time.Now().Add(request.Timeout), ""
+	var observed observation
+	deadline, reported := time.Now().Add(request.Timeout), ""
 	for {
-		if rival == nil || s.expired(rival) && (!request.Wary || unrenewed >= lock.lease) || lock.owns(rival) {
-			err := lock.write(ctx, rival)
+		if lease := observed.lease; lease == nil || observed.expired(lock.duration) || lock.owns(lease) {
+			err := lock.write(ctx, lease)
 			if err == nil {
-				lock.keep(ctx)
+				lock.startRenewing(ctx)
 				return lock, nil
 			}
-			if !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) && (rival == nil || !apierrors.IsNotFound(err)) {
+			if !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) && (lease == nil || !apierrors.IsNotFound(err)) {
 				return nil, fmt.Errorf("taking the lock: %w", err)
 			}
 		} else {
-			holder := holderOf(rival)
-			if !time.Now().Before(deadline) {
+			holder := holderOf(lease)
+			// A short timeout must not let the lease of a long-dead run block every later one.
+			abandoned := !observed.renewed && s.looksExpired(lease)
+			if !abandoned && !time.Now().Before(deadline) {
 				return nil, fmt.Errorf("%s/%s is locked by %s; gave up after %s (--lock-timeout)", s.Namespace, s.Name, holder, request.Timeout)
 			}
-			if holder != told {
-				told = holder
+			if holder != reported {
+				reported = holder
 				request.OnWait(holder)
 			}
-			if err := clock.Sleep(ctx, lockRetry); err != nil {
+			if err := clock.Sleep(ctx, pollInterval); err != nil {
 				return nil, err
 			}
 		}
@@ -98,10 +99,7 @@ func (s *Store) Lock(ctx context.Context, request LockRequest) (*Lock, error) {
 		if err != nil {
 			return nil, fmt.Errorf("taking the lock: %w", err)
 		}
-		if unrenewed += lockRetry; rival == nil || latest == nil || latest.GetResourceVersion() != rival.GetResourceVersion() {
-			unrenewed = 0
-		}
-		rival = latest
+		observed.update(latest, time.Now())
 	}
 }
 
@@ -110,26 +108,13 @@ func holderOf(lease *kube.Object) string {
 	return holder
 }
 
-// expired compares the server's stamp on the last renewal with the server's
-// clock, so that no client's clock matters. The stamp is cut to the second.
-func (s *Store) expired(lease *kube.Object) bool {
-	renewed := lease.GetCreationTimestamp().Time
-	for _, entry := range lease.GetManagedFields() {
-		if entry.Time != nil && entry.Time.After(renewed) {
-			renewed = entry.Time.Time
-		}
-	}
-	duration := time.Duration(kube.Field[int64](lease, "spec", "leaseDurationSeconds")) * time.Second
-	return s.Client.Now().After(renewed.Add(duration + time.Second))
-}
-
 // write creates the lease, or takes over the one given.
 func (l *Lock) write(ctx context.Context, current *kube.Object) (err error) {
 	ref, began := l.store.leaseRef(), time.Now()
 	lease := l.store.labelled(ref)
 	lease.Object["spec"] = map[string]any{
 		"holderIdentity":       l.identity,
-		"leaseDurationSeconds": int64(l.lease.Seconds()),
+		"leaseDurationSeconds": int64(math.Ceil(l.duration.Seconds())),
 		"renewTime":            began.UTC().Format(metav1.RFC3339Micro),
 	}
 	if current == nil {
@@ -141,7 +126,7 @@ func (l *Lock) write(ctx context.Context, current *kube.Object) (err error) {
 		lease, err = l.client.Load().Update(ctx, ref, lease)
 	}
 	if err == nil {
-		l.renewed(lease, began)
+		l.recordRenewal(lease, began)
 	}
 	return err
 }

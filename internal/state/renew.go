@@ -22,7 +22,7 @@ type Lock struct {
 	store    *Store
 	client   atomic.Pointer[kube.Client]
 	identity string
-	lease    time.Duration
+	duration time.Duration
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -31,10 +31,10 @@ type Lock struct {
 	mu        sync.Mutex
 	object    *kube.Object
 	safeUntil time.Time
-	news      chan struct{} // closed at each renewal
+	renewed   chan struct{} // closed at each renewal
 }
 
-// SetClient has the lock kept through another API server of the same cluster.
+// SetClient makes the lock renew through another API server of the same cluster.
 func (l *Lock) SetClient(client *kube.Client) { l.client.Store(client) }
 
 // Lost is closed when the lock is known to be lost.
@@ -45,7 +45,7 @@ func (l *Lock) Lost() <-chan struct{} { return l.lost }
 func (l *Lock) Check(ctx context.Context) error {
 	for {
 		l.mu.Lock()
-		safeUntil, news := l.safeUntil, l.news
+		safeUntil, renewed := l.safeUntil, l.renewed
 		l.mu.Unlock()
 		select {
 		case <-l.lost:
@@ -57,7 +57,7 @@ func (l *Lock) Check(ctx context.Context) error {
 			return nil
 		}
 		select {
-		case <-news:
+		case <-renewed:
 		case <-l.lost:
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -72,8 +72,8 @@ func (l *Lock) Release(ctx context.Context) {
 	// A conflict may come from a renewal that was cut short, and had landed.
 	for lease := l.object; l.owns(lease); {
 		version := lease.GetResourceVersion()
-		only := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
-		if err := l.client.Load().Delete(urgent(ctx), l.store.leaseRef(), only); !apierrors.IsConflict(err) {
+		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
+		if err := l.client.Load().Delete(skipQueue(ctx), l.store.leaseRef(), options); !apierrors.IsConflict(err) {
 			return
 		}
 		lease, _ = l.client.Load().Get(ctx, l.store.leaseRef())
@@ -84,24 +84,24 @@ func (l *Lock) owns(lease *kube.Object) bool {
 	return kube.Field[string](lease, "spec", "holderIdentity") == l.identity
 }
 
-func (l *Lock) renewed(lease *kube.Object, began time.Time) {
+func (l *Lock) recordRenewal(lease *kube.Object, began time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.news != nil {
-		close(l.news)
+	if l.renewed != nil {
+		close(l.renewed)
 	}
 	// The margin is for a write that is on its way when the lease runs out.
-	l.object, l.safeUntil, l.news = lease, began.Add(l.lease*7/10), make(chan struct{})
+	l.object, l.safeUntil, l.renewed = lease, began.Add(l.duration*7/10), make(chan struct{})
 }
 
-// keep renews the lease in the background. It outlasts ctx, so that a run that
+// startRenewing rerenewed the lease in the background. It outlasts ctx, so that a run that
 // is interrupted can still record how it ended.
-func (l *Lock) keep(ctx context.Context) {
-	ctx, l.stop = context.WithCancel(urgent(context.WithoutCancel(ctx)))
+func (l *Lock) startRenewing(ctx context.Context) {
+	ctx, l.stop = context.WithCancel(skipQueue(context.WithoutCancel(ctx)))
 	l.stopped, l.lost = make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(l.stopped)
-		for clock.Sleep(ctx, l.lease/5) == nil {
+		for clock.Sleep(ctx, l.duration/5) == nil {
 			if !l.renew(ctx) {
 				close(l.lost)
 				return
@@ -112,7 +112,7 @@ func (l *Lock) keep(ctx context.Context) {
 
 // renew reports false only if the lease is gone or another's.
 func (l *Lock) renew(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, l.lease/2)
+	ctx, cancel := context.WithTimeout(ctx, l.duration/2)
 	defer cancel()
 	err := l.write(ctx, l.object)
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
@@ -125,6 +125,6 @@ func (l *Lock) renew(ctx context.Context) bool {
 	return err != nil || l.owns(lease)
 }
 
-func urgent(ctx context.Context) context.Context {
-	return kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) { hooks.SkipQueue = true })
+func skipQueue(ctx context.Context) context.Context {
+	return kube.WithRequestOptions(ctx, func(options *kube.RequestOptions) { options.SkipQueue = true })
 }

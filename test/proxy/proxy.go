@@ -28,6 +28,8 @@ import (
 type Options struct {
 	// Latency is added to each request, as a distant server's round trip is.
 	Latency time.Duration
+	// DateShift is added to the Date of each reply, as by a proxy whose clock is wrong.
+	DateShift time.Duration
 	// Hook decides each request's fate.
 	Hook Hook
 }
@@ -61,6 +63,7 @@ func Start(config *rest.Config, opts Options) (*Proxy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the proxy: %w", err)
 	}
+	upstream.dateShift = opts.DateShift
 	dir, err := os.MkdirTemp("", "planrun-proxy-")
 	if err != nil {
 		return nil, fmt.Errorf("start the proxy: %w", err)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -15,6 +16,8 @@ type upstream struct {
 	url      *url.URL
 	requests *http.Transport
 	upgrades *http.Transport // HTTP/2 cannot upgrade a connection
+
+	dateShift time.Duration
 }
 
 func newUpstream(config *rest.Config) (*upstream, error) {
@@ -42,7 +45,8 @@ func (u *upstream) forward(w http.ResponseWriter, req *http.Request, answered fu
 		ErrorLog:  log.New(io.Discard, "", 0),
 		// The client sees a broken network as it would without a proxy, not as a 502.
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { abort() },
-		ModifyResponse: func(*http.Response) error {
+		ModifyResponse: func(response *http.Response) error {
+			response.Header.Set("Date", time.Now().Add(u.dateShift).UTC().Format(http.TimeFormat))
 			if answered != nil {
 				answered()
 			}
