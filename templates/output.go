@@ -16,6 +16,7 @@ type Output struct {
 
 	marks    []value.Mark
 	literals []value.Literal
+	secrets  []value.Extent
 	origins  []eval.Origin
 }
 

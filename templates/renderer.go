@@ -3,7 +3,8 @@
 // would render it, or it fails with its file and line.
 //
 // The [Output] also tells which parts of the text came from the values, so
-// that a reader of the YAML can make sure that none of them changed its meaning.
+// that a reader of the YAML can make sure that none of them changed its meaning,
+// and which came from a secret, so that they can be masked.
 //
 // The package has its own lexer and parser because those of gonja v2.9.1, the
 // most complete Jinja in Go, lose what exactness needs before any extension
@@ -48,7 +49,7 @@ func New(files fs.FS, dir string) *Renderer {
 // If there is none, the error matches [fs.ErrNotExist].
 //
 // The variables may hold nil, bool, string, json.Number, int, int64, float64,
-// []any and map[string]any. They are never changed.
+// [Sensitive], []any and map[string]any. They are never changed.
 func (r *Renderer) Render(ctx context.Context, path string, vars map[string]any) (*Output, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -61,5 +62,5 @@ func (r *Renderer) Render(ctx context.Context, path string, vars map[string]any)
 	if err != nil {
 		return nil, err
 	}
-	return &Output{Text: text.S, marks: text.Marks, literals: text.Literals, origins: origins}, nil
+	return &Output{Text: text.S, marks: text.Marks, literals: text.Literals, secrets: text.Secrets, origins: origins}, nil
 }

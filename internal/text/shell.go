@@ -12,5 +12,8 @@ func ShellWord(s string) string {
 	if plainWord.MatchString(s) {
 		return s
 	}
-	return "'" + strings.ReplaceAll(s, "'", `'"'"'`) + "'"
+	return "'" + EscapeSingleQuotes(s) + "'"
 }
+
+// EscapeSingleQuotes makes s fit between a POSIX shell's single quotes.
+func EscapeSingleQuotes(s string) string { return strings.ReplaceAll(s, "'", `'"'"'`) }

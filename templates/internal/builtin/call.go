@@ -21,6 +21,10 @@ type call struct {
 	// rest holds what the parameters "*" and "**" took.
 	rest value.Args
 	err  error
+
+	traits trait
+	// read lists the texts that the function has read, if it [converts] them.
+	read []value.Text
 }
 
 type argument struct {
@@ -146,6 +150,9 @@ func (c *call) print(v any) value.Text {
 	text, err := c.Print(v)
 	c.check(err)
 	c.check(c.Scan(4 * value.Size(text)))
+	if c.traits&converts != 0 {
+		c.read = append(c.read, text)
+	}
 	return text
 }
 

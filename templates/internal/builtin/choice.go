@@ -28,7 +28,7 @@ func defaultTo(c *call) (any, error) {
 
 func mandatory(c *call) (any, error) {
 	err := value.Defined(c.in)
-	if message, ok := c.arg("msg").(value.Text); ok && err != nil && len(message.Marks) == 0 {
+	if message, ok := c.arg("msg").(value.Text); ok && err != nil && message.IsPublic() {
 		err = errors.New(message.S)
 	}
 	return c.in, err

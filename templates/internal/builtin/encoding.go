@@ -24,8 +24,8 @@ func encodingFilters() table {
 	return table{
 		"quote":       {run: quote},
 		"shell_quote": {run: shellQuote},
-		"b64encode":   {run: b64encode},
-		"b64decode":   {run: b64decode},
+		"b64encode":   {run: b64encode, traits: converts},
+		"b64decode":   {run: b64decode, traits: converts},
 		"hash":        digest("hashtype", "sha1"),
 		"checksum":    digest("", "sha1"),
 		"sha1":        digest("", "sha1"),
@@ -43,9 +43,9 @@ func (c *call) scalarText() value.Text {
 }
 
 func quote(c *call) (any, error) {
-	s := c.scalarText().S
-	size := len(s)
-	for _, r := range s {
+	in := c.scalarText()
+	size := len(in.S)
+	for _, r := range in.S {
 		if r != '\n' && !scalar.Printable(r) {
 			size += len(`\u0000`)
 		}
@@ -53,19 +53,26 @@ func quote(c *call) (any, error) {
 	if size > value.MaxText {
 		return nil, value.ErrText
 	}
-	return value.Encoded(scalar.Quote(s), false), nil
+	escaped := in.Escape(func(s string) string {
+		quoted := scalar.Quote(s)
+		return quoted[1 : len(quoted)-1]
+	})
+	return value.Encoded(escaped.Enclose(`"`), false), nil
 }
 
 // shellQuote returns data, since the shell's quotes mean something else to YAML.
 func shellQuote(c *call) (any, error) {
-	s := c.scalarText().S
+	word := c.scalarText()
 	if c.in == nil {
-		s = "" // as in Ansible
+		word = value.Text{} // as in Ansible
 	}
-	if strings.Contains(s, "\x00") {
+	if strings.Contains(word.S, "\x00") {
 		return nil, errors.New("a shell word cannot hold a NUL")
 	}
-	return value.Data(text.ShellWord(s)), nil
+	if text.ShellWord(word.S) != word.S {
+		word = word.Escape(text.EscapeSingleQuotes).Enclose("'")
+	}
+	return word.AsData(), nil
 }
 
 // b64encode and the digests return data whatever they were given: their result
@@ -83,7 +90,7 @@ func b64decode(c *call) (any, error) {
 }
 
 func digest(params, algorithm string) function {
-	return function{params: params, run: func(c *call) (any, error) {
+	return function{params: params, traits: converts, run: func(c *call) (any, error) {
 		known := map[string]func() hash.Hash{
 			"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224,
 			"sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
@@ -107,7 +114,7 @@ func urlencode(c *call) (any, error) {
 		pairs = c.items()
 	default:
 		text := c.text()
-		return text.Derive(strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(text.S))), nil
+		return text.DeriveEscaped(text.Escape(url.QueryEscape).Escape(strings.NewReplacer("+", "%20", "%2F", "/").Replace)), nil
 	}
 	fields := make([]any, len(pairs))
 	for i, item := range pairs {
@@ -115,7 +122,9 @@ func urlencode(c *call) (any, error) {
 		if len(pair) != 2 || c.err != nil {
 			return nil, errors.New("expected a string, a record, or pairs of key and value")
 		}
-		fields[i] = c.made(value.Data(url.QueryEscape(c.print(pair[0]).S) + "=" + url.QueryEscape(c.print(pair[1]).S)))
+		field, err := c.Join([]any{c.print(pair[0]).Escape(url.QueryEscape), c.print(pair[1]).Escape(url.QueryEscape)}, value.Authored("="))
+		c.check(err)
+		fields[i] = c.made(field.AsData())
 	}
 	return c.Join(fields, value.Authored("&"))
 }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"math/big"
+	"slices"
 
 	"github.com/planrun/planrun/templates/internal/value"
 )
@@ -110,7 +111,9 @@ func (y *cycler) Field(name string) (any, bool, error) {
 // throw fails with the author's message, less any values in it.
 func throw(c *call) (any, error) {
 	text, message, from := c.textArg("message", ""), "", 0
-	if len(text.Marks) > 100 {
+	// A secret that was quoted or marked safe has no mark to cut it out by.
+	unmarked := func(s value.Extent) bool { return len(text.Slice(s.Start, s.End).Marks) == 0 }
+	if len(text.Marks) > 100 || slices.ContainsFunc(text.Secrets, unmarked) {
 		return nil, errors.New(text.Shown())
 	}
 	for _, mark := range text.Marks {

@@ -12,9 +12,9 @@ import (
 
 func networkFilters() table {
 	return table{
-		"ipaddr":   {params: "query", run: ipaddr},
-		"ipwrap":   {run: ipwrap},
-		"urlsplit": {params: "query", run: urlsplit},
+		"ipaddr":   {params: "query", run: ipaddr, traits: converts},
+		"ipwrap":   {run: ipwrap, traits: converts},
+		"urlsplit": {params: "query", run: urlsplit, traits: converts},
 	}
 }
 

@@ -17,7 +17,7 @@ func jsonFilters() table {
 		"to_json":      {params: "= indent sort_keys ensure_ascii separators", run: ansibleJSON(nil, false)},
 		"to_nice_json": {params: "indent sort_keys = ensure_ascii", run: ansibleJSON(int64(4), true)},
 		"json_encode":  {params: "pretty", run: teraJSON},
-		"from_json":    {run: fromJSON},
+		"from_json":    {run: fromJSON, traits: converts},
 	}
 }
 
@@ -82,7 +82,7 @@ func teraJSON(c *call) (any, error) {
 func (w *jsonWriter) encode() (any, error) {
 	w.value(w.in, 0)
 	text, err := w.out.Text()
-	return value.Encoded(text.S, false), err
+	return value.Encoded(text, false), err
 }
 
 func (w *jsonWriter) value(v any, depth int) {
@@ -91,7 +91,7 @@ func (w *jsonWriter) value(v any, depth int) {
 	}
 	switch v := v.(type) {
 	case value.Text:
-		w.string(v.S)
+		w.string(v)
 	case *value.List, *value.Stream:
 		items := w.itemsOf(v)
 		w.collection("[]", len(items), depth, func(i int) { w.value(items[i], depth+1) })
@@ -99,13 +99,13 @@ func (w *jsonWriter) value(v any, depth int) {
 		keys := w.keys(v, w.sortKeys)
 		w.collection("{}", len(keys), depth, func(i int) {
 			item, _ := v.Get(keys[i])
-			w.string(w.print(keys[i]).S)
+			w.string(w.print(keys[i]))
 			w.out.Add(w.colon)
 			w.value(item, depth+1)
 		})
 	default:
 		w.check(value.Defined(v))
-		w.out.Add(w.print(v).S)
+		w.out.AddText(w.print(v).AsAuthored())
 	}
 }
 
@@ -138,28 +138,34 @@ func (w *jsonWriter) newline(depth int) {
 	}
 }
 
-func (w *jsonWriter) string(s string) {
+func (w *jsonWriter) string(text value.Text) {
 	w.out.Add(`"`)
+	w.out.AddText(text.Escape(w.escape))
+	w.out.Add(`"`)
+}
+
+func (w *jsonWriter) escape(s string) string {
+	var out strings.Builder
 	plain := 0 // where the characters that stand for themselves began
 	for i, r := range s {
 		short := strings.IndexRune("\"\\\n\r\t\b\f", r)
 		if short < 0 && scalar.Printable(r) && !w.escapes(r) {
 			continue
 		}
-		if !w.check(w.Step()) {
-			return
+		if out.Len() > value.MaxText || !w.check(w.Step()) {
+			return out.String() // the writer reports either
 		}
-		w.out.Add(s[plain:i])
-		if plain = i + len(string(r)); short >= 0 {
-			w.out.Add(`\` + `"\nrtbf`[short:short+1])
+		out.WriteString(s[plain:i])
+		plain = i + len(string(r))
+		if short >= 0 {
+			out.WriteString(`\` + `"\nrtbf`[short:short+1])
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			w.out.Add(fmt.Sprintf(`\u%04x`, unit))
+			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
-	w.out.Add(s[plain:])
-	w.out.Add(`"`)
+	return out.String() + s[plain:]
 }
 
 func fromJSON(c *call) (any, error) {

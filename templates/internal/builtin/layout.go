@@ -42,7 +42,7 @@ func indent(c *call) (any, error) {
 			addSlice(&out, text, start, next)
 		default:
 			line := text.Slice(start, next)
-			out.AddText(line.Derive(text.S[start:end] + "\n"))
+			out.AddText(line.Derive(text.S[start:end] + "\n").WithSecrets(text.Slice(start, end).Secrets))
 		}
 		start = next
 	}

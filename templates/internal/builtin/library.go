@@ -32,6 +32,9 @@ const (
 	lenient trait = 1 << iota
 	// picks marks functions that return what already exists, at no cost.
 	picks
+	// converts marks functions that parse, decode or hash their input, so that
+	// its secret bytes cannot be followed into the result.
+	converts
 )
 
 type table map[string]function
@@ -128,7 +131,7 @@ func (l *Library) bind(b *value.Budget, functions table, name string, receiver a
 }
 
 func (l *Library) invoke(b *value.Budget, name string, f function, in any, args value.Args) (any, error) {
-	c := &call{Budget: b, library: l, in: in}
+	c := &call{Budget: b, library: l, in: in, traits: f.traits}
 	c.check(b.Step())
 	c.bind(f.params, args)
 	if f.traits&lenient == 0 {
@@ -137,6 +140,9 @@ func (l *Library) invoke(b *value.Budget, name string, f function, in any, args 
 	var result any
 	if c.err == nil {
 		v, err := f.run(c)
+		if f.traits&converts != 0 && c.check(err) {
+			v, err = b.Conceal(v, c.read)
+		}
 		if result = v; c.check(err) && f.traits&picks == 0 {
 			_, c.err = b.Made(v, nil)
 		}

@@ -15,8 +15,8 @@ import (
 func numberFilters() table {
 	return table{
 		"abs":   {run: abs},
-		"int":   {params: "default base", run: toInt},
-		"float": {params: "default", run: toFloat},
+		"int":   {params: "default base", run: toInt, traits: converts},
+		"float": {params: "default", run: toFloat, traits: converts},
 		"round": {params: "precision method", run: round},
 		"sum":   {params: "attribute start", run: sum},
 	}

@@ -149,12 +149,16 @@ func regexFindAll(c *call) (any, error) {
 
 func regexEscape(c *call) (any, error) {
 	text := c.text()
+	return text.DeriveEscaped(text.Escape(escapeRegex)), nil
+}
+
+func escapeRegex(s string) string {
 	var out strings.Builder
-	for _, r := range text.S {
+	for _, r := range s {
 		if strings.ContainsRune("()[]{}?*+-|^$\\.&~# \t\n\r\v\f", r) {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)
 	}
-	return text.Derive(out.String()), nil
+	return out.String()
 }

@@ -17,7 +17,7 @@ func textFilters() table {
 	return table{
 		"string":     asString,
 		"as_str":     asString,
-		"safe":       {run: func(c *call) (any, error) { return value.Authored(c.text().S), nil }},
+		"safe":       {run: func(c *call) (any, error) { return c.text().AsAuthored(), nil }},
 		"upper":      recase(upper),
 		"lower":      recase(lower),
 		"capitalize": recase(capitalize),

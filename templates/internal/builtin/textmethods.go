@@ -148,16 +148,16 @@ func (c *call) gap() int { return c.intArg("width", 0) - utf8.RuneCountInString(
 
 // zfill always returns data: YAML would read the zeros that it adds as octal.
 func zfill(c *call) (any, error) {
-	digits := c.text().S
+	digits := c.text()
 	var out value.Builder
-	if strings.HasPrefix(digits, "-") || strings.HasPrefix(digits, "+") {
-		out.Add(digits[:1])
-		digits = digits[1:]
+	if strings.HasPrefix(digits.S, "-") || strings.HasPrefix(digits.S, "+") {
+		out.Add(digits.S[:1])
+		digits = digits.Slice(1, len(digits.S))
 	}
 	out.Pad("0", c.gap())
-	out.Add(digits)
+	out.AddText(digits)
 	text, err := out.Text()
-	return value.Data(text.S), err
+	return text.AsData(), err
 }
 
 func isDigit(c *call) (any, error) {

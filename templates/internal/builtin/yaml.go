@@ -16,8 +16,8 @@ func yamlFilters() table {
 	return table{
 		"to_yaml":       {params: "= indent width sort_keys explicit_start default_flow_style", run: toYAML(2, nil)},
 		"to_nice_yaml":  {params: "indent = width sort_keys explicit_start default_flow_style", run: toYAML(4, false)},
-		"from_yaml":     {run: fromYAML},
-		"from_yaml_all": {run: fromYAMLAll},
+		"from_yaml":     {run: fromYAML, traits: converts},
+		"from_yaml_all": {run: fromYAMLAll, traits: converts},
 	}
 }
 
@@ -25,11 +25,10 @@ func yamlFilters() table {
 const yamlExpansion = 100
 
 func fromYAML(c *call) (any, error) {
-	text, ok := c.in.(value.Text)
-	if !ok {
+	if !isA[value.Text](c.in) {
 		return c.in, nil // as Ansible does
 	}
-	switch documents := c.yamlDocuments(text.S); len(documents) {
+	switch documents := c.yamlDocuments(c.text().S); len(documents) {
 	case 0:
 		return nil, nil
 	case 1:

@@ -5,24 +5,26 @@ import (
 	"strings"
 
 	"github.com/planrun/planrun/internal/manifest/scalar"
+	"github.com/planrun/planrun/templates/internal/value"
 )
 
-// string writes s in the plainest style that keeps it. Unlike Ansible, it also
+// string writes text in the plainest style that keeps it. Unlike Ansible, it also
 // quotes what only kubectl would misread, such as y and 1e3.
-func (w *yamlWriter) string(s string, at place, indent int) {
+func (w *yamlWriter) string(text value.Text, at place, indent int) {
+	s := text.S
 	if !w.check(w.Scan(16 * len(s))) {
 		return
 	}
 	switch {
 	case strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && needsEscape(r) }),
 		strings.Contains(s, " \n"), strings.Contains(s, "\n "):
-		w.doubleQuoted(s, !at.isKey, indent)
+		w.doubleQuoted(text, !at.isKey, indent)
 	case scalar.Plain(s) && (!at.inFlow || !strings.ContainsAny(s, ",?[]{}:")):
 		w.token("")
-		w.folded(s, !at.isKey, indent)
+		w.folded(text, !at.isKey, indent)
 	default:
 		w.token("'")
-		w.folded(strings.ReplaceAll(s, "'", "''"), !at.isKey, indent)
+		w.folded(text.Escape(func(s string) string { return strings.ReplaceAll(s, "'", "''") }), !at.isKey, indent)
 		w.write("'")
 	}
 }
@@ -35,7 +37,8 @@ func (w *yamlWriter) foldsAt(s string, i int) bool {
 }
 
 // folded writes the content of a plain or single-quoted scalar.
-func (w *yamlWriter) folded(s string, mayFold bool, indent int) {
+func (w *yamlWriter) folded(text value.Text, mayFold bool, indent int) {
+	s := text.S
 	for i, r := range s {
 		afterBreak := i > 0 && s[i-1] == '\n'
 		switch {
@@ -50,7 +53,7 @@ func (w *yamlWriter) folded(s string, mayFold bool, indent int) {
 			if afterBreak {
 				w.newline(indent)
 			}
-			w.write(s[i : i+len(string(r))])
+			w.writeContent(s[i:i+len(string(r))], text.IsSecretAt(i))
 		}
 	}
 	if strings.HasSuffix(s, "\n") {
@@ -58,18 +61,19 @@ func (w *yamlWriter) folded(s string, mayFold bool, indent int) {
 	}
 }
 
-func (w *yamlWriter) doubleQuoted(s string, mayFold bool, indent int) {
+func (w *yamlWriter) doubleQuoted(text value.Text, mayFold bool, indent int) {
+	s := text.S
 	w.token(`"`)
 	for i, r := range s {
 		switch {
 		case needsEscape(r) || r == '"' || r == '\\':
-			w.write(yamlEscape(r))
+			w.writeContent(yamlEscape(r), text.IsSecretAt(i))
 		case mayFold && w.foldsAt(s, i):
 			if w.newline(indent); s[i+1] == ' ' {
 				w.write(`\`)
 			}
 		default:
-			w.write(s[i : i+len(string(r))])
+			w.writeContent(s[i:i+len(string(r))], text.IsSecretAt(i))
 		}
 	}
 	w.write(`"`)

@@ -55,12 +55,14 @@ func toYAML(indent int, flowStyle any) func(*call) (any, error) {
 		w.node(c.in, place{indent: -1})
 		w.newline(0)
 		text, err := w.out.Text()
-		return value.Encoded(text.S, w.isBlock), err
+		return value.Encoded(text, w.isBlock), err
 	}
 }
 
-func (w *yamlWriter) write(s string) {
-	w.out.Add(s)
+func (w *yamlWriter) write(s string) { w.writeContent(s, false) }
+
+func (w *yamlWriter) writeContent(s string, isSecret bool) {
+	w.out.AddText(value.Authored(s).SecretIf(isSecret))
 	w.column += utf8.RuneCountInString(s)
 	w.spaced, w.fresh = false, false
 }
@@ -101,7 +103,7 @@ func (w *yamlWriter) node(v any, at place) {
 	inner := place{indent: max(0, at.indent) + w.step, depth: at.depth + 1, inFlow: at.inFlow}
 	switch v := v.(type) {
 	case value.Text:
-		w.string(w.print(v).S, at, inner.indent)
+		w.string(w.print(v), at, inner.indent)
 	case *value.List, *value.Stream:
 		items := w.itemsOf(v)
 		if inner.inFlow = w.flows(items, at); inner.inFlow {
@@ -120,11 +122,13 @@ func (w *yamlWriter) node(v any, at place) {
 		w.mapping(v, at, inner)
 	default:
 		w.check(value.Defined(v))
-		text := w.print(v).S
+		printed := w.print(v)
+		text := printed.S
 		if isA[float64](v) && !strings.Contains(text, ".") {
 			text = strings.Replace(text, "e", ".0e", 1)
 		}
-		w.token(text)
+		w.token("")
+		w.writeContent(text, len(printed.Secrets) > 0)
 	}
 }
 

@@ -35,6 +35,8 @@ var (
 type Budget struct {
 	ctx                    context.Context
 	work, nextPoll, memory int64
+	// secretNumbers holds, as they print, the numbers that were read from a secret.
+	secretNumbers map[string]bool
 }
 
 // NewBudget returns a full budget, which also runs out when ctx ends.
@@ -89,7 +91,7 @@ func (b *Budget) Made(v any, err error) (any, error) {
 func Size(v any) int {
 	switch v := v.(type) {
 	case Text:
-		return len(v.S) + markSize*(len(v.Marks)+len(v.Literals))
+		return len(v.S) + markSize*(len(v.Marks)+len(v.Literals)+len(v.Secrets))
 	case *List:
 		return itemSize * (2 + len(v.Items))
 	case *Dict:

@@ -62,6 +62,10 @@ func (b *Budget) field(out *Builder, s spec, v any) error {
 	if s.verb == 'd' && s.fill == "0" && s.width > len(digits) || strings.IndexByte("xXb", s.verb) >= 0 {
 		text = Data(digits) // YAML would read these digits in another base
 	}
+	if err == nil {
+		plain, _ := b.Print(v) // a number always prints
+		text = text.SecretIf(len(plain.Secrets) > 0)
+	}
 	s.pad(out, sign, text)
 	return cmp.Or(err, out.Err())
 }

@@ -19,15 +19,15 @@ type Literal struct {
 	IsNumber bool
 }
 
-func numeral(s string) Text {
-	return Text{S: s, Literals: []Literal{{End: len(s), IsNumber: true}}}
+func (b *Budget) numeral(s string) Text {
+	return Text{S: s, Literals: []Literal{{End: len(s), IsNumber: true}}}.SecretIf(b.secretNumbers[s])
 }
 
-// Encoded returns s, which is JSON or YAML. isBlock says that its lines must stay aligned.
-func Encoded(s string, isBlock bool) Text {
-	text := Text{S: s}
+// Encoded returns t, which is JSON or YAML. isBlock says that its lines must stay aligned.
+func Encoded(t Text, isBlock bool) Text {
+	text := Text{S: t.S, Secrets: t.Secrets}
 	start, number := 0, int32(0)
-	for line := range strings.Lines(s) {
+	for line := range strings.Lines(t.S) {
 		content := strings.TrimSuffix(line, "\n")
 		end := start + len(content)
 		if !isBlock {

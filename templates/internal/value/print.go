@@ -20,11 +20,11 @@ func (b *Budget) Print(v any) (Text, error) {
 	case bool:
 		return Authored(strconv.FormatBool(v)), nil
 	case int64:
-		return numeral(strconv.FormatInt(v, 10)), nil
+		return b.numeral(strconv.FormatInt(v, 10)), nil
 	case *big.Int:
-		return numeral(v.String()), nil
+		return b.numeral(v.String()), nil
 	case float64:
-		return numeral(FormatFloat(v)), nil
+		return b.numeral(FormatFloat(v)), nil
 	case *Undefined:
 		if v.Omitted {
 			return Text{}, nil
@@ -116,8 +116,21 @@ func reprText(out *Builder, t Text) {
 	if strings.Contains(t.S, "'") && !strings.Contains(t.S, `"`) {
 		quote = `"`
 	}
+	body := t.Escape(func(s string) string { return pythonEscape(s, quote) })
+	if len(body.S) != len(t.S) {
+		// YAML does not undo Python's escapes. With its quotes marked as data
+		// too, the string cannot pass for a YAML scalar.
+		out.AddText(t.DeriveEscaped(body.Enclose(quote)))
+		return
+	}
+	out.Add(quote)
+	out.AddText(t)
+	out.Add(quote)
+}
+
+func pythonEscape(s, quote string) string {
 	var body strings.Builder
-	for _, r := range t.S {
+	for _, r := range s {
 		switch i := strings.IndexRune("\n\r\t\\"+quote, r); {
 		case body.Len() > MaxText:
 		case i >= 0:
@@ -132,13 +145,5 @@ func reprText(out *Builder, t Text) {
 			fmt.Fprintf(&body, `\U%08x`, r)
 		}
 	}
-	if body.Len() != len(t.S) {
-		// YAML does not undo Python's escapes. With its quotes marked as data
-		// too, the string cannot pass for a YAML scalar.
-		out.AddText(t.Derive(quote + body.String() + quote))
-		return
-	}
-	out.Add(quote)
-	out.AddText(t)
-	out.Add(quote)
+	return body.String()
 }

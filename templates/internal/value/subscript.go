@@ -24,7 +24,7 @@ func (b *Budget) Index(v, key any, what string) (any, error) {
 		if item, ok := v.Get(key); ok {
 			return item, nil
 		}
-		if len(name.Marks) == 0 { // a suggestion would betray a value
+		if name.IsPublic() { // a suggestion would betray a value
 			known = v.Names
 		}
 	case Object:

@@ -18,6 +18,9 @@ type Text struct {
 	Marks []Mark
 	// Literals are kept in the same way.
 	Literals []Literal
+	// Secrets are the parts that came from a secret. Unlike marks, they outlast
+	// quoting and the filter safe.
+	Secrets []Extent
 }
 
 // A Mark is a part of a text that came from the values. It may be empty.
@@ -35,22 +38,34 @@ func Authored(s string) Text { return Text{S: s} }
 // Data returns s as data.
 func Data(s string) Text { return Text{S: s, Marks: []Mark{{End: len(s)}}} }
 
-// Derive returns s, which was computed from t: it is data if any of t is.
+// AsData returns t as data throughout.
+func (t Text) AsData() Text { return Data(t.S).WithSecrets(t.Secrets) }
+
+// AsAuthored returns t as the author's own text. Its secrets stay secret.
+func (t Text) AsAuthored() Text { return Authored(t.S).WithSecrets(t.Secrets) }
+
+// Derive returns s, which was computed from t: it is data if any of t is,
+// and secret if any of t is.
 func (t Text) Derive(s string) Text {
 	switch {
 	case len(t.Marks) == 0:
-		return Authored(s)
+		return Authored(s).SecretIf(len(t.Secrets) > 0)
 	case s == "" && t.S == "":
 		return t
 	default:
-		return Data(s)
+		return Data(s).SecretIf(len(t.Secrets) > 0)
 	}
+}
+
+// DeriveEscaped is [Text.Derive] for a result of [Text.Escape], which knows its secrets.
+func (t Text) DeriveEscaped(escaped Text) Text {
+	return t.Derive(escaped.S).WithSecrets(escaped.Secrets)
 }
 
 // Recase returns s, which is t in another case.
 func (t Text) Recase(s string) Text {
 	if len(s) == len(t.S) {
-		return Text{s, t.Marks, t.Literals}
+		return Text{s, t.Marks, t.Literals, t.Secrets}
 	}
 	return t.Derive(s)
 }
@@ -60,7 +75,7 @@ func (t Text) Slice(start, end int) Text {
 	if start == end {
 		return t.Derive("")
 	}
-	part := Text{S: t.S[start:end], Literals: t.literalsIn(start, end)}
+	part := Text{S: t.S[start:end], Literals: t.literalsIn(start, end), Secrets: t.secretsIn(start, end)}
 	first := sort.Search(len(t.Marks), func(i int) bool { return t.Marks[i].End >= start })
 	for _, m := range t.Marks[first:] {
 		if m.Start > end {
@@ -73,10 +88,13 @@ func (t Text) Slice(start, end int) Text {
 	return part
 }
 
+// IsPublic reports whether t has no data and no secret, so that an error may quote it.
+func (t Text) IsPublic() bool { return len(t.Marks)+len(t.Secrets) == 0 }
+
 // Shown returns t for an error message: quoted if the author wrote it, and
 // withheld if it is data, which may be secret.
 func (t Text) Shown() string {
-	if len(t.Marks) > 0 {
+	if !t.IsPublic() {
 		return "(a value)"
 	}
 	return strconv.Quote(t.S)
@@ -87,6 +105,7 @@ type Builder struct {
 	text     strings.Builder
 	marks    []Mark
 	literals []Literal
+	secrets  []Extent
 	full     bool
 }
 
@@ -108,7 +127,7 @@ func (b *Builder) Pad(s string, count int) {
 
 // Print appends t, and notes at as the place of data that has none yet.
 func (b *Builder) Print(t Text, at *syntax.Position) {
-	if b.full = b.full || b.Len()+markSize*(len(b.marks)+len(b.literals))+Size(t) > MaxText; b.full {
+	if b.full = b.full || b.Len()+markSize*(len(b.marks)+len(b.literals)+len(b.secrets))+Size(t) > MaxText; b.full {
 		return
 	}
 	if len(b.marks)+len(t.Marks) > cap(b.marks) {
@@ -124,6 +143,7 @@ func (b *Builder) Print(t Text, at *syntax.Position) {
 		literal.At = cmp.Or(literal.At, at)
 		b.literals = append(b.literals, literal.moved(b.Len()))
 	}
+	b.secrets = appendSecrets(b.secrets, t.Secrets, b.Len())
 	b.text.Grow(len(t.S)) // doubles, where append would copy a large text many more times
 	b.text.WriteString(t.S)
 }
@@ -137,4 +157,6 @@ func (b *Builder) Err() error {
 }
 
 // Text returns what was built.
-func (b *Builder) Text() (Text, error) { return Text{b.text.String(), b.marks, b.literals}, b.Err() }
+func (b *Builder) Text() (Text, error) {
+	return Text{b.text.String(), b.marks, b.literals, b.secrets}, b.Err()
+}

@@ -157,6 +157,11 @@ func fromGo(v any, depth int) (any, error) {
 		return int64(v), nil
 	case string:
 		return Data(v), nil
+	case Sensitive:
+		if !v.valid() {
+			return nil, errors.New("the secret parts of a string are out of order or out of range")
+		}
+		return Data(v.Text).WithSecrets(v.Secrets), nil
 	case json.Number:
 		if strings.ContainsAny(string(v), ".eE") {
 			if f, err := v.Float64(); err == nil {
