@@ -4,32 +4,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/planrun/planrun/internal/text"
 )
 
-// decoy stands in for a secret. It is valid base64, and needs no quotes or
-// escapes anywhere, so most templates treat it as they treat the real thing.
-const decoy = "ZGVjb3lz"
-
-// Decoys returns a copy of values with a decoy in place of each secret, or nil
-// if they hold none. What a template makes of the copy is safe to show.
-func (m *Mask) Decoys(values map[string]any) map[string]any {
-	found := false
-	decoys, _ := text.MapStrings(values, func(text string) string {
-		masked := m.Text(text)
-		found = found || masked != text
-		return strings.ReplaceAll(masked, Placeholder, decoy)
-	}).(map[string]any)
-	if !found {
-		return nil
-	}
-	return decoys
-}
-
-// AddDerived catches the secrets that a template has changed past recognition.
-// It marks as secret each line, among the strings of rendered, that even when
-// masked has a word which public lacks.
+// AddDerived covers the secrets that a template has changed, as by hashing them.
+// It marks as secret each line, among the strings of rendered, that still has a
+// word after masking which is not in public, the same output without its secrets.
 func (m *Mask) AddDerived(rendered any, public string) {
 	known := map[string]bool{}
 	for _, word := range words(public + Placeholder) {
@@ -46,7 +25,7 @@ func (m *Mask) AddDerived(rendered any, public string) {
 			}
 		}
 	}
-	m.add(&m.derived, derived...)
+	m.add(entry{derived: true}, derived...)
 }
 
 // DerivedWithin lists the lines, among the strings of a JSON value, that
@@ -54,12 +33,9 @@ func (m *Mask) AddDerived(rendered any, public string) {
 func (m *Mask) DerivedWithin(value any) (found []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.derived) == 0 {
-		return nil
-	}
 	for _, text := range stringsIn(value) {
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); m.derived[line] != nil {
+			if line = strings.TrimSpace(line); m.known[line].derived {
 				found = append(found, line)
 			}
 		}

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -12,62 +13,89 @@ const shortestFragment = 6
 
 // A matcher finds a fixed set of spellings.
 type matcher struct {
-	long  *strings.Replacer
-	short []string
+	// forms are the spellings, longest first. The replacer has all but the short ones.
+	forms, short []string
+	replacer     *strings.Replacer
 }
 
-func newMatcher(sets ...valueSet) *matcher {
-	var all, short []string
-	for _, set := range sets {
-		for _, spellings := range set {
-			all = append(all, spellings...)
-		}
-	}
-	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+func newMatcher(forms []string) *matcher {
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	m := &matcher{forms: slices.Compact(forms)}
 	// The placeholder maps to itself, so that masking twice changes nothing.
 	pairs := []string{Placeholder, Placeholder}
-	for _, form := range slices.Compact(all) {
+	for _, form := range m.forms {
 		if len(form) >= shortestFragment {
 			pairs = append(pairs, form, Placeholder)
 		} else {
-			short = append(short, form)
+			m.short = append(m.short, form)
 		}
 	}
-	return &matcher{strings.NewReplacer(pairs...), short}
+	m.replacer = strings.NewReplacer(pairs...)
+	return m
 }
 
 func (m *matcher) replace(text string) string {
-	text = m.long.Replace(text)
+	text = m.replacer.Replace(text)
 	for _, form := range m.short {
-		text = replaceAlone(text, form)
+		var masked strings.Builder
+		done := 0
+		for start := range occurrences(text, form) {
+			masked.WriteString(text[done:start] + Placeholder)
+			done = start + len(form)
+		}
+		if done > 0 {
+			text = masked.String() + text[done:]
+		}
 	}
 	return text
 }
 
-// occurs reports whether a matcher would find form in text.
-func occurs(text, form string) bool {
-	return strings.Contains(text, form) && (len(form) >= shortestFragment || replaceAlone(text, form) != text)
+func (m *matcher) locate(text string) (joined [][2]int) {
+	var found [][2]int
+	for _, form := range m.forms {
+		for start := range occurrences(text, form) {
+			found = append(found, [2]int{start, start + len(form)})
+		}
+	}
+	slices.SortFunc(found, func(a, b [2]int) int { return a[0] - b[0] })
+	for _, part := range found {
+		if last := len(joined) - 1; last >= 0 && part[0] <= joined[last][1] {
+			joined[last][1] = max(joined[last][1], part[1])
+		} else {
+			joined = append(joined, part)
+		}
+	}
+	return joined
 }
 
-// replaceAlone masks form wherever it is not part of a longer word.
-func replaceAlone(text, form string) string {
-	var masked strings.Builder
-	done := 0
-	for from := 0; ; {
-		i := strings.Index(text[from:], form)
-		if i < 0 {
-			break
-		}
-		start, end := from+i, from+i+len(form)
-		if from = start + 1; (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end])) {
-			masked.WriteString(text[done:start] + Placeholder)
-			done, from = end, end
+// occurrences yields where form starts in text. A short form counts only where
+// it is not part of a longer word.
+func occurrences(text, form string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			i := strings.Index(text[from:], form)
+			if i < 0 {
+				return
+			}
+			start, end := from+i, from+i+len(form)
+			inWord := start > 0 && isWordByte(text[start-1]) || end < len(text) && isWordByte(text[end])
+			if len(form) < shortestFragment && inWord {
+				from = start + 1
+				continue
+			}
+			if !yield(start) {
+				return
+			}
+			from = end
 		}
 	}
-	if done == 0 {
-		return text
+}
+
+func occurs(text, form string) bool {
+	for range occurrences(text, form) {
+		return true
 	}
-	return masked.String() + text[done:]
+	return false
 }
 
 func isWordByte(b byte) bool {

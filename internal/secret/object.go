@@ -32,15 +32,15 @@ func (m *Mask) AddObject(object map[string]any) {
 	public := fmt.Sprint(metadata["name"], " ", metadata["namespace"])
 	for _, field := range []string{"data", "stringData"} {
 		entries, _ := object[field].(map[string]any)
-		for _, entry := range entries {
-			value := fmt.Sprint(entry)
+		for _, item := range entries {
+			value := fmt.Sprint(item)
 			if decoded, err := base64.StdEncoding.DecodeString(value); field == "data" && err == nil {
 				value = string(decoded)
 			}
 			switch {
 			case len(value) < shortestFragment || strings.Contains(public, value):
 			case ordinaryWord.MatchString(value):
-				m.add(&m.ordinary, value)
+				m.add(entry{ordinary: true}, value)
 			default:
 				m.Add(value)
 			}

@@ -7,25 +7,42 @@ import (
 	"strings"
 )
 
-// Within lists, in order, the known secrets that text holds in any spelling. It
-// returns them as they were added, and includes the values of Secret objects.
+// Within lists, in order, the known secrets that text holds in any spelling, as
+// they were added. That includes the values of Secret objects, except ordinary
+// words: given to [Mask.Add] in a later run, those would hide objects' names.
 //
 // A part of a secret does not count: a rotated key shares its first line with
 // the key that replaced it.
 func (m *Mask) Within(text string) []string {
+	return m.within(text, func(entry) bool { return true })
+}
+
+// WithinValue is [Mask.Within] for the strings of a JSON value.
+func (m *Mask) WithinValue(value any) []string { return m.Within(joinStrings(value)) }
+
+func joinStrings(value any) string { return strings.Join(stringsIn(value), "\n") }
+
+func (m *Mask) within(text string, wanted func(entry) bool) []string {
+	var candidates []string
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	text += decodeBase64Runs(text)
-	var found []string
-	for _, set := range []valueSet{m.sure, m.derived, m.ordinary} {
-		for value := range set {
-			if holds(text, value) {
-				found = append(found, value)
-			}
+	for value, e := range m.known {
+		if !e.ordinary && wanted(e) {
+			candidates = append(candidates, value)
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	m.mu.Unlock()
+	if len(candidates) == 0 {
+		return nil
+	}
+	slices.Sort(candidates)
+	text += decodeBase64Runs(text)
+	var found []string
+	for _, value := range candidates {
+		if holds(text, value) {
+			found = append(found, value)
+		}
+	}
+	return found
 }
 
 // holds reports whether text has each line of value, however they are indented.

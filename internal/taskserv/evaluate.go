@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/planrun/planrun/internal/nickel"
 	"github.com/planrun/planrun/internal/secret"
@@ -21,20 +18,26 @@ import (
 //go:embed driver.ncl
 var driver string
 
-// maxBatch bounds the memory of one Nickel process, which frees little as it goes.
-const maxBatch = 50
-
 // A Loader evaluates taskservs.
 type Loader struct {
 	Nickel *nickel.Program
-	// Mask learns the secrets in what is evaluated and rendered.
+	// Mask masks the whole output of a program, errors from the loader included.
+	// It must be the mask that Nickel was given. It learns all that each
+	// [Taskserv.Mask] learns, then or later, and passes none of that on to another.
+	// Whatever is decided or stored for one service must use that service's own.
 	Mask *secret.Mask
 }
 
-// Apart returns a loader with a mask of its own, so that the secrets of one
-// evaluation do not change the text that is printed for another.
-func (l Loader) Apart() Loader {
-	mask := &secret.Mask{}
+// Apart returns a loader with a new mask, for work whose output must not depend
+// on what was evaluated before.
+func (l Loader) Apart() Loader { return l.withMask(&secret.Mask{}) }
+
+// forService returns a loader whose mask is to be the request's own.
+func (l Loader) forService(request Request) Loader {
+	return l.withMask(l.Mask.Child(request.Values.Record()))
+}
+
+func (l Loader) withMask(mask *secret.Mask) Loader {
 	return Loader{Nickel: l.Nickel.WithMask(mask), Mask: mask}
 }
 
@@ -70,59 +73,17 @@ func (r Request) query(want string) query {
 
 // Load evaluates one taskserv.
 func (l Loader) Load(ctx context.Context, request Request) (*Taskserv, error) {
-	return l.load(ctx, request, request.query("all"))
+	return l.forService(request).load(ctx, request, request.query("all"))
 }
 
 // Instance evaluates only a taskserv's name and namespace, so that it needs
 // none of the other required values, nor a plan that is sound.
 func (l Loader) Instance(ctx context.Context, request Request) (name, namespace string, err error) {
-	t, err := l.load(ctx, request, request.query("instance"))
+	t, err := l.forService(request).load(ctx, request, request.query("instance"))
 	if err != nil {
 		return "", "", err
 	}
 	return t.Name, t.Namespace, nil
-}
-
-// A RequestError says which of several requests failed.
-type RequestError struct {
-	Index int
-	Err   error
-}
-
-func (e *RequestError) Error() string { return e.Err.Error() }
-func (e *RequestError) Unwrap() error { return e.Err }
-
-// LoadAll evaluates many taskservs in few processes. Its error is a [*RequestError].
-func (l Loader) LoadAll(ctx context.Context, requests []Request) ([]*Taskserv, error) {
-	loaded := make([]*Taskserv, len(requests))
-	workers := min(runtime.GOMAXPROCS(0), 4)
-	size := min(max((len(requests)+workers-1)/workers, 4), maxBatch)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for start := 0; start < len(requests); start += size {
-		batch := requests[start:min(start+size, len(requests))]
-		group.Go(func() error {
-			queries := make([]query, len(batch))
-			for i, request := range batch {
-				queries[i] = request.query("all")
-			}
-			answers, batchErr := l.ask(ctx, queries...)
-			for i, request := range batch {
-				var err error
-				if batchErr == nil {
-					loaded[start+i], err = l.accept(ctx, request, queries[i], answers[i])
-				} else {
-					// One at a time shows whose fault it is.
-					loaded[start+i], err = l.Load(ctx, request)
-				}
-				if err != nil {
-					return &RequestError{Index: start + i, Err: err}
-				}
-			}
-			return nil
-		})
-	}
-	return loaded, group.Wait()
 }
 
 func (l Loader) load(ctx context.Context, request Request, q query) (*Taskserv, error) {

@@ -58,7 +58,8 @@ func (t *Taskserv) File(ctx context.Context, name string) (*engine.File, error) 
 		}
 	}
 	// Even after a fault, since its excerpt has to be masked.
-	if t.learnSecrets(ctx, template, file); err != nil {
+	t.learnSecrets(file, out)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.refuseTwins(file); err != nil {
@@ -82,7 +83,7 @@ func (t *Taskserv) render(ctx context.Context, name string) (template string, ou
 		return "", nil, err
 	}
 	if strings.HasSuffix(template, ".j2") {
-		out, err = t.Folder.renderer.Render(ctx, template, map[string]any{"taskserv": t.Values})
+		out, err = t.Folder.renderer.Render(ctx, template, map[string]any{"taskserv": t.variables})
 		return template, out, err
 	}
 	content, err := text.Read(t.Folder.Files, template)

@@ -26,12 +26,14 @@ type Taskserv struct {
 	Values          map[string]any
 	// Given lists the paths of the values that the user set.
 	Given []string
+	// Mask knows this service's secrets, and no other's. It learns more from each
+	// template that is rendered, so render all that is needed before printing any.
+	Mask *secret.Mask
 
 	operations map[string]json.RawMessage
 	files      map[string]*engine.File
-	mask       *secret.Mask
-	// decoys are the values without their secrets, or nil if they hold none.
-	decoys map[string]any
+	// variables are the values as templates get them, with their secrets marked.
+	variables any
 }
 
 var namePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
@@ -40,8 +42,8 @@ var namePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 func ValidName(name string) bool { return len(name) <= 63 && namePattern.MatchString(name) }
 
 func newTaskserv(request Request, a answer, mask *secret.Mask) (*Taskserv, error) {
-	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, mask: mask}
-	t.decoys = mask.Decoys(t.Values)
+	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, Mask: mask}
+	t.variables = markSecrets(t.Values, mask)
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)
 	if !ValidName(t.Name) || !ValidName(t.Namespace) {

@@ -67,7 +67,7 @@ func (w *Workspace) withOutputs(record map[string]any) (resolved map[string]any,
 		value, declared := outputs[match[2]]
 		if !declared {
 			err = fmt.Errorf("%s has no output %q%s", match[1], match[2], suggest.Hint(match[2], slices.Sorted(maps.Keys(outputs))))
-		} else if plain := fmt.Sprint(value); w.loader.Mask.Text(plain) != plain {
+		} else if plain := fmt.Sprint(value); w.byName[match[1]].Taskserv.Mask.Text(plain) != plain {
 			err = fmt.Errorf("the output %q of %s holds a secret; output the name of a Secret instead", match[2], match[1])
 		}
 		return value
