@@ -72,7 +72,7 @@ func (waitReady) Run(ctx context.Context, call *engine.Call) (engine.Result, err
 		return engine.Result{}, objects[i].Unserved
 	}
 
-	wait := health.Waiter{Condition: params.Condition, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
+	wait := health.Waiter{Condition: params.Condition, AllowSuspended: true, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
 	if params.ReplaceStalePods {
 		wait.ReplaceStale = func(pod kube.Ref) error {
 			live, err := s.Refresh(ctx, pod)

@@ -15,59 +15,59 @@ import (
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
-// evidence is what surrounds a workload: its pods and ReplicaSets, and the
-// warning events of its namespace.
-type evidence struct {
+// related holds the objects that explain a workload: its pods and ReplicaSets,
+// and the warning events of its namespace.
+type related struct {
 	pods, replicaSets, events []*kube.Object
 }
 
-// diagnose says why a workload is not ready. Only pods of the revision being
-// rolled out can make it hopeless: the old ones are on their way out.
-func diagnose(workload *kube.Object, seen evidence) trouble {
+// diagnoseWorkload says why a workload is not ready. It ignores the pods of old
+// revisions, unless they block the rollout.
+func diagnoseWorkload(workload *kube.Object, objects related) problem {
 	id := kube.IDOf(workload)
-	if isBehind(workload, kube.Field[any](workload, "status", "observedGeneration")) {
-		return trouble{}
+	if isOutdated(workload, kube.Field[any](workload, "status", "observedGeneration")) {
+		return problem{}
 	}
-	current, old := seen.split(workload)
-	var found trouble
+	current, old := objects.podsByRevision(workload)
+	var worst problem
 	for _, pod := range current {
-		found = found.orWorse(examinePod(pod, seen.about(pod.UID)))
-	}
-	if id.Is(kube.Jobs) && found.container != "" {
-		found.hopeless = false // a Job's backoffLimit says how many crashes are too many
-	}
-	if len(old) > 0 && id.Is(kube.Deployments) {
-		found = nameDeadlock(found)
+		found := diagnosePod(pod, objects.eventsOf(pod.UID))
+		switch {
+		case id.Is(kube.Jobs) && found.container != "":
+			found.severity = suspect // a Job's backoffLimit says how many crashes are too many
+		case id.Is(kube.Deployments):
+			found = explainDeadlock(found, old)
+		}
+		worst = worst.orWorse(found)
 	}
 	if id.Is(kube.StatefulSets) {
 		for _, pod := range old {
-			found = found.orWorse(nameStalePod(examinePod(pod, seen.about(pod.UID))))
+			worst = worst.orWorse(explainStalePod(diagnosePod(pod, objects.eventsOf(pod.UID))))
 		}
 	}
-	refused := seen.refusedPods(workload, len(current)+len(old))
-	// A quota that refuses one pod may have room for it once another has come or gone.
-	if slices.ContainsFunc(current, isStarting) || slices.ContainsFunc(seen.pods, isStopping) {
-		refused.hopeless = false
+	refused := objects.diagnoseCreation(workload, len(current)+len(old))
+	// A quota that refuses one pod may have room for it once another has started or stopped.
+	if slices.ContainsFunc(current, isStarting) || slices.ContainsFunc(objects.pods, isTerminating) {
+		refused.severity = min(refused.severity, slow)
 	}
-	return found.orWorse(refused)
+	return worst.orWorse(refused)
 }
 
-func isStarting(pod *corev1.Pod) bool {
-	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && podCondition(pod, corev1.PodReady).Status != corev1.ConditionTrue
-}
+func isStarting(pod *corev1.Pod) bool { return !isFinished(pod) && !isReady(pod) }
 
-func isStopping(pod *kube.Object) bool { return pod.GetDeletionTimestamp() != nil }
+func isTerminating(pod *kube.Object) bool { return pod.GetDeletionTimestamp() != nil }
 
-// split sorts a workload's pods by whether they are of its newest revision.
-func (e evidence) split(workload *kube.Object) (current, old []*corev1.Pod) {
+// podsByRevision sorts a workload's pods by whether they are of its newest revision. It
+// leaves out those that are terminating.
+func (r related) podsByRevision(workload *kube.Object) (current, old []*corev1.Pod) {
 	id := kube.IDOf(workload)
 	revisions := map[types.UID]string{workload.GetUID(): ""}
-	for _, set := range e.replicaSets {
+	for _, set := range r.replicaSets {
 		if metav1.IsControlledBy(set, workload) {
 			revisions[set.GetUID()] = kube.Annotation(set, revisionAnnotation)
 		}
 	}
-	for _, object := range e.pods {
+	for _, object := range r.pods {
 		pod := kube.Decode[corev1.Pod](object)
 		owner := pod.UID
 		if controller := metav1.GetControllerOf(&pod); controller != nil && !id.Is(kube.Pods) {
@@ -95,10 +95,10 @@ func (e evidence) split(workload *kube.Object) (current, old []*corev1.Pod) {
 	return current, old
 }
 
-// about returns the events of one object, oldest first.
-func (e evidence) about(uid types.UID) []corev1.Event {
+// eventsOf returns the events of one object, oldest first.
+func (r related) eventsOf(uid types.UID) []corev1.Event {
 	var events []corev1.Event
-	for _, object := range e.events {
+	for _, object := range r.events {
 		if kube.Field[string](object, "involvedObject", "uid") == string(uid) {
 			events = append(events, kube.Decode[corev1.Event](object))
 		}
@@ -107,44 +107,64 @@ func (e evidence) about(uid types.UID) []corev1.Event {
 	return events
 }
 
-// refusedPods reports that the workload's controller may not create pods, as
-// under a quota.
-func (e evidence) refusedPods(workload *kube.Object, pods int) trouble {
-	if failure := conditionOf(workload, "ReplicaFailure"); failure.status == "True" {
-		return trouble{reason: failure.String(), hopeless: true, refused: true}
+// diagnoseCreation reports that the server refuses the workload's pods, as under a quota.
+func (r related) diagnoseCreation(workload *kube.Object, pods int) problem {
+	failure := conditionOf(workload, "ReplicaFailure")
+	if failure.status != "True" {
+		// Other controllers leave only an event, which outlives its cause.
+		wanted := cmp.Or(specReplicas(workload), statusCount(workload, "desiredNumberScheduled"), 1)
+		progressing := int64(pods) >= wanted || int64(pods) > statusCount(workload, "readyReplicas")+statusCount(workload, "numberReady")
+		events := r.eventsOf(workload.GetUID())
+		if progressing || len(events) == 0 || events[len(events)-1].Reason != "FailedCreate" {
+			return problem{}
+		}
+		failure = condition{reason: "FailedCreate", message: events[len(events)-1].Message}
 	}
-	// Other controllers leave only an event, which outlives the fault.
-	wanted := cmp.Or(kube.Field[int64](workload, "spec", "replicas"), kube.Field[int64](workload, "status", "desiredNumberScheduled"), 1)
-	progressing := int64(pods) >= wanted || int64(pods) > kube.Field[int64](workload, "status", "readyReplicas")+kube.Field[int64](workload, "status", "numberReady")
-	if events := e.about(workload.GetUID()); !progressing && len(events) > 0 && events[len(events)-1].Reason == "FailedCreate" {
-		return trouble{reason: "FailedCreate: " + events[len(events)-1].Message, hopeless: true, refused: true}
-	}
-	return trouble{}
-}
-
-// nameDeadlock recognises a new pod that waits for what an old pod will hold
-// until the new one is ready.
-func nameDeadlock(found trouble) trouble {
-	const advice = "%s. This is a deadlock: the old pod keeps the %s until the new one is ready; use `strategy: {type: Recreate}`"
-	switch reason := strings.TrimSuffix(found.reason, "."); {
-	case strings.Contains(reason, "Multi-Attach"):
-		found.reason, found.hopeless = fmt.Sprintf(advice, reason, "volume"), true
-	case strings.Contains(reason, "ReadWriteOncePod"):
-		found.reason = fmt.Sprintf(advice, reason, "volume")
-	case strings.Contains(reason, "free ports"):
-		found.reason = fmt.Sprintf(advice, reason, "host port") // but another node would resolve it
+	found := problem{severity: fatal, message: failure.String(), createRefused: true}
+	if strings.Contains(failure.message, "failed calling webhook") {
+		found.severity = slow // the webhook may be starting
 	}
 	return found
 }
 
-// nameStalePod explains a broken pod of an old revision, which a StatefulSet
-// waits on and never replaces.
-func nameStalePod(found trouble) trouble {
-	if found.reason == "" {
+// explainDeadlock recognises a new pod that waits for what an old pod will hold
+// until the new one is ready.
+func explainDeadlock(found problem, old []*corev1.Pod) problem {
+	holds := func(other *corev1.Pod) bool {
+		return !isFinished(other) && (found.conflict == hostPort || shareClaim(found.pod, other))
+	}
+	if found.conflict == noConflict || !slices.ContainsFunc(old, holds) {
 		return found
 	}
-	found.stale = true
-	found.reason = fmt.Sprintf("the stale pod %s, of an old revision, blocks the rollout (%s); delete it, or set params.replace_stale_pods",
-		found.pod.Name, found.reason)
+	held := "volume"
+	if found.conflict == hostPort {
+		held = "host port"
+	}
+	found.message = fmt.Sprintf("%s. This is a deadlock: the old pod keeps the %s until the new one is ready; use `strategy: {type: Recreate}`",
+		strings.TrimSuffix(found.message, "."), held)
+	// The other conflicts are the scheduler's, which a new node or a preemption may resolve.
+	if found.conflict == attachedVolume {
+		found.severity = fatal
+	}
+	return found
+}
+
+func shareClaim(a, b *corev1.Pod) bool {
+	return slices.ContainsFunc(a.Spec.Volumes, func(ours corev1.Volume) bool {
+		return ours.PersistentVolumeClaim != nil && slices.ContainsFunc(b.Spec.Volumes, func(theirs corev1.Volume) bool {
+			return theirs.PersistentVolumeClaim != nil && theirs.PersistentVolumeClaim.ClaimName == ours.PersistentVolumeClaim.ClaimName
+		})
+	})
+}
+
+// explainStalePod marks a broken pod of an old revision, which a StatefulSet
+// waits on and never replaces.
+func explainStalePod(found problem) problem {
+	if found.severity == none {
+		return found
+	}
+	found.stalePod = true
+	found.message = fmt.Sprintf("the stale pod %s, of an old revision, blocks the rollout (%s); delete it, or set params.replace_stale_pods",
+		found.pod.Name, found.message)
 	return found
 }

@@ -16,7 +16,7 @@ import (
 // FollowLogs passes on the log lines of a workload's pods as their containers
 // start. The function that it returns stops it, after the last lines.
 func FollowLogs(ctx context.Context, client *kube.Client, workload *kube.Object, line func(string)) (stop func()) {
-	ctx, cancel := context.WithCancel(kube.WithRequestOptions(ctx, func(hooks *kube.RequestOptions) { hooks.NoRetry = true }))
+	ctx, cancel := context.WithCancel(kube.WithRequestOptions(ctx, func(options *kube.RequestOptions) { options.NoRetry = true }))
 	var streams sync.WaitGroup
 	followed := map[string]bool{}
 	follow := func(pods []*kube.Object) {

@@ -19,40 +19,40 @@ const (
 	linesShown    = 15
 )
 
-// report returns the error for a wait that ends badly: the reason, the events
+// report returns the error for a failed wait: the reason, the events
 // and the end of the log.
-func (w Waiter) report(ctx context.Context, s *subject, outcome string) error {
+func (w Waiter) report(ctx context.Context, t *target, outcome string) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	// The step's time may be up, and the evidence is still worth a moment.
+	// The step's time may be up, and the details are still worth fetching.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 
-	var seen evidence
-	var blind error
-	if s.object != nil {
-		seen, blind = look(ctx, w.Client, s.object)
-		if s.ref.RunsPods() {
-			s.trouble = diagnose(s.object, seen).orWorse(s.trouble)
+	var objects related
+	var listErr error
+	if t.object != nil {
+		objects, listErr = listRelated(ctx, w.Client, t.object)
+		if t.ref.RunsPods() {
+			t.problem = diagnoseWorkload(t.object, objects).orWorse(t.problem)
 		}
 	}
 
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s %s: ", s.ref.ID, outcome)
-	if s.verdict.Failed && s.trouble.reason != "" {
-		fmt.Fprintf(&out, "%s; ", s.verdict.Reason)
+	fmt.Fprintf(&out, "%s %s: ", t.ref.ID, outcome)
+	if t.status.Failed && t.problem.severity != none {
+		fmt.Fprintf(&out, "%s; ", t.status.Reason)
 	}
-	out.WriteString(s.reason())
-	if blind != nil {
-		fmt.Fprintf(&out, "\n  no more can be said: %v", blind)
+	out.WriteString(t.reason())
+	if listErr != nil {
+		fmt.Fprintf(&out, "\n  no more can be said: %v", listErr)
 	}
-	if s.object != nil {
-		writeEvents(&out, s, seen)
+	if t.object != nil {
+		writeEvents(&out, t, objects)
 	}
-	if pod := s.trouble.pod; s.trouble.container != "" {
-		query := kube.LogQuery{Container: s.trouble.container, Previous: s.trouble.restarted, Tail: linesShown}
-		fmt.Fprintf(&out, "\n  log of %s:", s.trouble.container)
+	if pod := t.problem.pod; t.problem.container != "" {
+		query := kube.LogQuery{Container: t.problem.container, Previous: t.problem.restarted, Tail: linesShown}
+		fmt.Fprintf(&out, "\n  log of %s:", t.problem.container)
 		for line := range strings.Lines(logTail(ctx, w.Client, kube.Pods.Ref(pod.Namespace, pod.Name), query)) {
 			fmt.Fprintf(&out, "\n    %s", strings.TrimRight(line, "\r\n"))
 		}
@@ -60,10 +60,10 @@ func (w Waiter) report(ctx context.Context, s *subject, outcome string) error {
 	return errors.New(out.String())
 }
 
-func writeEvents(out *strings.Builder, s *subject, seen evidence) {
-	events := seen.about(s.object.GetUID())
-	if pod := s.trouble.pod; pod != nil && pod.UID != s.object.GetUID() {
-		events = append(events, seen.about(pod.UID)...)
+func writeEvents(out *strings.Builder, t *target, objects related) {
+	events := objects.eventsOf(t.object.GetUID())
+	if pod := t.problem.pod; pod != nil && pod.UID != t.object.GetUID() {
+		events = append(events, objects.eventsOf(pod.UID)...)
 	}
 	if len(events) > 0 {
 		out.WriteString("\n  events:")
@@ -73,43 +73,45 @@ func writeEvents(out *strings.Builder, s *subject, seen evidence) {
 	}
 }
 
-// Diagnose returns the verdict on an object as it is now, with the diagnosis of
-// a workload that is not ready.
+// Diagnose returns the status of an object as it is now, with the diagnosis of
+// a workload that is not ready. What is idle on purpose counts as ready.
 func Diagnose(ctx context.Context, client *kube.Client, ref kube.Ref, object *kube.Object) Status {
-	verdict := StatusOf(ref, object, "")
+	status := StatusOf(ref, object, "")
 	switch {
-	case verdict.Ready || object == nil:
+	case status.Ready || object == nil:
+	case status.Suspended:
+		return ready()
 	case ref.Is(kube.Claims):
-		verdict.Ready = WaitsForFirstConsumer(ctx, client, object)
+		status.Ready = WaitsForFirstConsumer(ctx, client, object)
 	case ref.RunsPods():
-		seen, _ := look(ctx, client, object) // the verdict stands without it
-		if found := diagnose(object, seen); found.reason != "" {
-			verdict.Reason = found.reason
+		objects, _ := listRelated(ctx, client, object) // the status stands without it
+		if found := diagnoseWorkload(object, objects); found.severity != none {
+			status.Reason = found.message
 		}
 	}
-	return verdict
+	return status
 }
 
-// look reads the evidence about an object once.
-func look(ctx context.Context, client *kube.Client, object *kube.Object) (seen evidence, err error) {
-	list := func(resource kube.Resource, match metav1.ListOptions) (objects []*kube.Object) {
-		_, listErr := client.Each(ctx, resource, object.GetNamespace(), match, func(o *kube.Object) { objects = append(objects, o) })
+// listRelated reads the objects that explain an object, once.
+func listRelated(ctx context.Context, client *kube.Client, object *kube.Object) (objects related, err error) {
+	list := func(resource kube.Resource, match metav1.ListOptions) (listed []*kube.Object) {
+		_, listErr := client.Each(ctx, resource, object.GetNamespace(), match, func(o *kube.Object) { listed = append(listed, o) })
 		if err == nil {
 			err = listErr
 		}
-		return objects
+		return listed
 	}
 	id := kube.IDOf(object)
 	if id.RunsPods() {
-		seen.pods = list(kube.Pods, kube.PodSelector(object))
+		objects.pods = list(kube.Pods, kube.PodSelector(object))
 	}
 	if id.Is(kube.Deployments) {
-		seen.replicaSets = list(kube.ReplicaSets, kube.PodSelector(object))
+		objects.replicaSets = list(kube.ReplicaSets, kube.PodSelector(object))
 	}
 	if id.Namespace != "" {
-		seen.events = list(kube.Events, metav1.ListOptions{FieldSelector: "type=Warning"})
+		objects.events = list(kube.Events, warningEvents)
 	}
-	return seen, err
+	return objects, err
 }
 
 func logTail(ctx context.Context, client *kube.Client, pod kube.Ref, query kube.LogQuery) string {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
+	"math/bits"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,194 +18,191 @@ const (
 	// DefaultFailAfter outlasts the kubelet's first back-off of 10 seconds, so
 	// that a pod that crashes once is seen to recover.
 	DefaultFailAfter = 15 * time.Second
-	// beat is how often the clocks of troubles are read; that sends no request.
-	beat = 300 * time.Millisecond
-	// A quick rollout is over before its pods are worth three more watches.
+	// tickInterval is how often the watched objects are diagnosed.
+	tickInterval = 300 * time.Millisecond
+	// watchPodsAfter spares a quick rollout the three watches that a diagnosis needs.
 	watchPodsAfter = time.Second
 )
 
-// A Waiter is the terms on which to wait for objects.
+var warningEvents = metav1.ListOptions{FieldSelector: "type=Warning"}
+
+// A Waiter waits for objects to be ready.
 type Waiter struct {
 	Client *kube.Client
 	// Condition, if set, is what the objects must reach: see [StatusOf].
 	Condition string
-	// FailAfter is how long a hopeless state may last.
+	// AllowSuspended accepts a Job that is declared suspended. Leave it unset to wait for a Job to run.
+	AllowSuspended bool
+	// FailAfter is how long an object may stay in a state that waiting will not mend.
 	FailAfter time.Duration
 	// ReplaceStale, if set, is given a StatefulSet's pod that blocks its rollout.
 	ReplaceStale func(pod kube.Ref) error
 }
 
-// A subject is one object that is waited for.
-type subject struct {
-	ref     kube.Ref
-	mirror  *kube.Cache
-	object  *kube.Object
-	verdict Status
+// A target is one object that is waited for.
+type target struct {
+	ref    kube.Ref
+	cache  *kube.Cache
+	object *kube.Object
+	status Status
 
-	pods, replicaSets, events   *kube.Cache // nil until a diagnosis is needed
-	trouble                     trouble
-	watchedSince, troubledSince time.Time
-	replaced                    string // the UID of the last stale pod that was deleted
-	beats                       int    // for which a claim has been Pending
+	pods, replicaSets, events  *kube.Cache // nil until a diagnosis is needed
+	problem                    problem
+	watchedSince, failingSince time.Time
+	replacedUID                string // of the last stale pod that was deleted
+	pendingTicks               uint   // for which a claim has been Pending
 }
 
 // Wait watches the objects until each has been ready. It gives up early on one
-// that cannot get there, and its error then holds the evidence.
+// that cannot become ready, and its error then has the events and the log.
 func (w Waiter) Wait(ctx context.Context, refs []kube.Ref) error {
 	watcher := w.Client.Watch(ctx)
 	defer watcher.Close()
-	mirrors := watcher.CacheEach(refs)
-	pending := make([]*subject, len(refs))
+	caches := watcher.CacheEach(refs)
+	pending := make([]*target, len(refs))
 	for i, ref := range refs {
-		pending[i] = &subject{ref: ref, mirror: mirrors[ref.ID], verdict: waiting("the server has not answered")}
+		pending[i] = &target{ref: ref, cache: caches[ref.ID], status: waiting("the server has not answered")}
 	}
 
-	began, ticker := time.Now(), time.NewTicker(beat)
+	began, ticker := time.Now(), time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	events := map[string]*kube.Cache{}
-	for said := ""; len(pending) > 0; {
-		onBeat := false
+	events := map[string]*kube.Cache{} // by namespace
+	for reported := ""; len(pending) > 0; {
+		onTick := false
 		select {
 		case <-watcher.Changed():
 		case <-ticker.C:
-			onBeat = true
+			onTick = true
 		case <-ctx.Done():
-			return w.report(ctx, gravest(pending), "is not ready")
+			return w.report(ctx, worstOf(pending), "is not ready")
 		}
 
-		var still []*subject
-		for _, s := range pending {
-			if onBeat && time.Since(began) >= watchPodsAfter {
-				s.gatherEvidence(watcher, events)
+		for _, t := range pending {
+			if onTick && time.Since(began) >= watchPodsAfter {
+				t.watchRelated(watcher, events)
 			}
-			if err := w.assess(ctx, s, onBeat); err != nil {
+			if err := w.update(ctx, t, onTick); err != nil {
 				return err
 			}
-			if !s.verdict.Ready {
-				still = append(still, s)
-			}
 		}
-		if pending = still; len(pending) > 0 && onBeat {
-			if now := progress(pending); now != said {
-				said = now
-				kube.Notify(ctx, engine.EventWaiting, now)
+		pending = slices.DeleteFunc(pending, func(t *target) bool { return t.status.Ready })
+		if len(pending) > 0 && onTick {
+			if message := progress(pending); message != reported {
+				reported = message
+				kube.Notify(ctx, engine.EventWaiting, message)
 			}
 		}
 	}
 	return nil
 }
 
-// assess updates the subject's verdict, and on a beat its diagnosis too.
-func (w Waiter) assess(ctx context.Context, s *subject, onBeat bool) error {
-	object, synced, err := s.mirror.Get(s.ref.Name)
+// update refreshes the target's status, and on a tick its problem too.
+func (w Waiter) update(ctx context.Context, t *target, onTick bool) error {
+	object, synced, err := t.cache.Get(t.ref.Name)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.ref.ID, err)
+		return fmt.Errorf("%s: %w", t.ref.ID, err)
 	}
 	if !synced {
 		return nil
 	}
-	if object == nil && s.ref.Is(kube.Jobs) {
-		object = s.mirror.Deleted(s.ref.Name) // its time to live may be zero
+	if object == nil && t.ref.Is(kube.Jobs) {
+		object = t.cache.Deleted(t.ref.Name) // its time to live may be zero
 	}
-	if object != s.object || object == nil {
-		s.object, s.verdict = object, StatusOf(s.ref, object, w.Condition)
+	if object != t.object || object == nil {
+		t.object, t.status = object, StatusOf(t.ref, object, w.Condition)
+		t.status.Ready = t.status.Ready || t.status.Suspended && w.AllowSuspended
 	}
-	if s.verdict.Failed {
-		return w.report(ctx, s, "failed")
+	if t.status.Failed {
+		return w.report(ctx, t, "failed")
 	}
-	if s.verdict.Ready || object == nil || !onBeat {
+	if t.status.Ready || object == nil || !onTick {
 		return nil
 	}
-	if s.ref.Is(kube.Claims) && w.Condition == "" && s.awaitsConsumer(ctx, w.Client) {
-		s.verdict.Ready = true
-		return nil
-	}
-	if s.pods != nil {
-		s.trouble = diagnose(object, s.evidence())
-	}
-	return w.judgeTrouble(ctx, s)
-}
-
-func (w Waiter) judgeTrouble(ctx context.Context, s *subject) error {
-	if pod := s.trouble.pod; s.trouble.stale && w.ReplaceStale != nil {
-		if s.replaced == string(pod.UID) {
+	if t.ref.Is(kube.Claims) && w.Condition == "" {
+		// The event that tells may come late, so ask again at each power of two.
+		t.pendingTicks++
+		if bits.OnesCount(t.pendingTicks) == 1 && WaitsForFirstConsumer(ctx, w.Client, object) {
+			t.status = ready()
 			return nil
 		}
-		s.replaced = string(pod.UID)
+	}
+	if t.pods != nil {
+		t.problem = diagnoseWorkload(object, related{pods: t.pods.All(), replicaSets: t.replicaSets.All(), events: t.events.All()})
+	}
+	return w.handleProblem(ctx, t)
+}
+
+// handleProblem replaces a stale pod, or fails the wait once a fatal problem has lasted.
+func (w Waiter) handleProblem(ctx context.Context, t *target) error {
+	if pod := t.problem.pod; t.problem.stalePod && w.ReplaceStale != nil {
+		if t.replacedUID == string(pod.UID) {
+			return nil
+		}
+		t.replacedUID = string(pod.UID)
 		return w.ReplaceStale(kube.Pods.Ref(pod.Namespace, pod.Name))
 	}
-	hopeless := s.verdict.Stalled || s.trouble.hopeless
+	level := t.problem.severity
+	if t.status.Stalled {
+		level = fatal
+	}
 	switch {
-	case !hopeless && !s.trouble.suspect:
-		s.troubledSince = time.Time{}
-	case s.troubledSince.IsZero():
-		s.troubledSince = time.Now()
-	case hopeless && time.Since(s.troubledSince) >= w.patience(s):
-		if !w.hasArrived(ctx, s) {
-			return w.report(ctx, s, "cannot become ready")
+	case level < suspect:
+		t.failingSince = time.Time{}
+	case t.failingSince.IsZero():
+		t.failingSince = time.Now()
+	case level == fatal && time.Since(t.failingSince) >= w.gracePeriod(t):
+		if !w.missingNowExists(ctx, t.problem) {
+			return w.report(ctx, t, "cannot become ready")
 		}
-		s.troubledSince = time.Now()
+		t.failingSince = time.Now()
 	}
 	return nil
 }
 
-var missingPattern = regexp.MustCompile(`\b(secret|configmap) "([^"]+)" not found`)
-
-// hasArrived reports whether a Secret or ConfigMap that a pod is said to lack
-// exists by now. The kubelet looks again only after a pause, and its event stays.
-func (w Waiter) hasArrived(ctx context.Context, s *subject) bool {
-	missing := missingPattern.FindStringSubmatch(s.trouble.reason)
-	if missing == nil {
+// missingNowExists reports whether the object that a pod is said to lack has been
+// created since. The kubelet retries only after a back-off, and its event stays.
+func (w Waiter) missingNowExists(ctx context.Context, found problem) bool {
+	if found.missing == nil {
 		return false
 	}
-	resource := map[string]kube.Resource{"secret": kube.Secrets, "configmap": kube.ConfigMaps}[missing[1]]
-	object, _ := w.Client.Get(ctx, resource.Ref(s.ref.Namespace, missing[2])) // unseen, it is as the pod says
+	object, _ := w.Client.Get(ctx, *found.missing) // if it cannot be read, believe the pod
 	return object != nil
 }
 
-func (s *subject) gatherEvidence(watcher *kube.Watcher, events map[string]*kube.Cache) {
-	if s.pods != nil || s.object == nil || !s.ref.RunsPods() {
+// gracePeriod is how long a fatal problem may last. A controller whose pods are
+// refused backs off for up to as long as it has been trying, so that is added.
+func (w Waiter) gracePeriod(t *target) time.Duration {
+	period := cmp.Or(w.FailAfter, DefaultFailAfter)
+	if t.problem.createRefused {
+		period += t.failingSince.Sub(t.watchedSince)
+	}
+	return period
+}
+
+func (t *target) watchRelated(watcher *kube.Watcher, events map[string]*kube.Cache) {
+	if t.pods != nil || t.object == nil || !t.ref.RunsPods() {
 		return
 	}
-	if events[s.ref.Namespace] == nil {
-		events[s.ref.Namespace] = watcher.Cache(kube.Events, s.ref.Namespace, metav1.ListOptions{FieldSelector: "type=Warning"})
+	if events[t.ref.Namespace] == nil {
+		events[t.ref.Namespace] = watcher.Cache(kube.Events, t.ref.Namespace, warningEvents)
 	}
-	s.events, s.watchedSince = events[s.ref.Namespace], time.Now()
-	s.pods = watcher.Cache(kube.Pods, s.ref.Namespace, kube.PodSelector(s.object))
-	s.replicaSets = &kube.Cache{}
-	if s.ref.Is(kube.Deployments) {
-		s.replicaSets = watcher.Cache(kube.ReplicaSets, s.ref.Namespace, kube.PodSelector(s.object))
+	t.events, t.watchedSince = events[t.ref.Namespace], time.Now()
+	t.pods = watcher.Cache(kube.Pods, t.ref.Namespace, kube.PodSelector(t.object))
+	t.replicaSets = &kube.Cache{}
+	if t.ref.Is(kube.Deployments) {
+		t.replicaSets = watcher.Cache(kube.ReplicaSets, t.ref.Namespace, kube.PodSelector(t.object))
 	}
 }
 
-func (s *subject) evidence() evidence {
-	return evidence{pods: s.pods.All(), replicaSets: s.replicaSets.All(), events: s.events.All()}
+func (t *target) reason() string { return cmp.Or(t.problem.message, t.status.Reason) }
+
+// worstOf returns the first of the targets with the most severe problem.
+func worstOf(pending []*target) *target {
+	return slices.MaxFunc(pending, func(a, b *target) int { return cmp.Compare(a.problem.severity, b.problem.severity) })
 }
 
-// patience is how long the subject's trouble may last. A controller that is
-// refused backs off, for up to as long again as it has been trying.
-func (w Waiter) patience(s *subject) time.Duration {
-	patience := cmp.Or(w.FailAfter, DefaultFailAfter)
-	if s.trouble.refused {
-		patience += s.troubledSince.Sub(s.watchedSince)
-	}
-	return patience
-}
-
-func (s *subject) reason() string { return cmp.Or(s.trouble.reason, s.verdict.Reason) }
-
-func gravest(pending []*subject) *subject {
-	worst := pending[0]
-	for _, s := range pending {
-		if s.trouble.gravity() > worst.trouble.gravity() {
-			worst = s
-		}
-	}
-	return worst
-}
-
-func progress(pending []*subject) string {
-	worst := gravest(pending)
+func progress(pending []*target) string {
+	worst := worstOf(pending)
 	if len(pending) == 1 {
 		return fmt.Sprintf("%s: %s", worst.ref.ID, worst.reason())
 	}

@@ -122,7 +122,8 @@ func (s *Status) examineVolumes(ctx context.Context, session *instance.Session) 
 			continue
 		}
 		if !session.WasWritten(id) {
-			s.Objects = append(s.Objects, ObjectStatus{Object: id.String(), Ready: true, Protected: true})
+			status := health.Diagnose(ctx, session.Client, kube.Claims.Ref(id.Namespace, id.Name), claim)
+			s.Objects = append(s.Objects, ObjectStatus{Object: id.String(), Ready: status.Ready, Reason: status.Reason, Protected: true})
 		}
 		switch ref, volume, err := session.VolumeOf(ctx, claim); {
 		case apierrors.IsForbidden(err):
