@@ -16,7 +16,7 @@ func (a *app) newCommand() *cli.Command {
 		Description: "Makes taskservs/NAME, or with a slash in NAME that folder. It never touches one that exists.\n\n" +
 			"   planrun new hello\n   planrun new shop --from webapp\n   planrun new legacy --from ./manifests",
 		Flags: []cli.Flag{&cli.StringFlag{
-			Name: "from", Usage: "start from this `SOURCE`: a taskserv, or a folder or file of plain manifests", Destination: &from, TakesFile: true,
+			Name: "from", Usage: "start from this `SOURCE`: a taskserv, a folder or file of plain manifests, or - for standard input", Destination: &from, TakesFile: true,
 		}},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			args, err := arguments(command, 1, 1)
@@ -30,7 +30,7 @@ func (a *app) newCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			draft, err := scaffold.New(args[0], from)
+			draft, err := scaffold.New(ctx, args[0], from)
 			if err == nil {
 				err = draft.Write(ctx, loader)
 			}

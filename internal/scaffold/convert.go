@@ -1,47 +1,49 @@
 package scaffold
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // convert drafts a taskserv that installs plain manifests as they are.
-func (d *Draft) convert(path string) error {
-	pieces, err := d.readManifests(path)
+func (d *Draft) convert(ctx context.Context, path string) error {
+	objects, err := d.readManifests(ctx, path)
 	if err != nil {
 		return err
 	}
-	for _, p := range pieces {
+	for _, o := range objects {
 		mode := plainMode
-		if p.id.Is(kube.Secrets) {
+		if o.id.Is(kube.Secrets) {
 			mode = 0o600
-			d.warn("%s/templates/%s.yaml holds a Secret in the clear; before you commit it, move its data to `credentials` or a ts.Secret value", d.Dir, p.name)
+			d.warn("%s/templates/%s.yaml holds a Secret in the clear; before you commit it, move its data to `credentials` or a ts.Secret value", d.Dir, o.template)
 		}
-		d.files["templates/"+p.name+".yaml"] = file{[]byte(p.text), mode}
+		d.files["templates/"+o.template+".yaml"] = file{[]byte(o.text), mode}
 	}
 
-	namespace := homeOf(pieces)
-	declaration := fmt.Sprintf("# The manifests spell this out, so it is fixed.\n    namespace = %q", namespace)
-	if namespace == "" {
-		namespace, declaration = d.name, fmt.Sprintf("namespace | ts.Name | default = %q", d.name)
+	namespace := chooseNamespace(objects, d.name)
+	if !taskserv.ValidName(namespace.name) {
+		return fmt.Errorf("%s: %q cannot name a namespace", text.StreamName(path), namespace.name)
 	}
-	if !taskserv.ValidName(namespace) {
-		return fmt.Errorf("%s: %q cannot name a namespace", path, namespace)
+	declaration := fmt.Sprintf("namespace | ts.Name | default = %q", namespace.name)
+	if namespace.fixed {
+		declaration = fmt.Sprintf("# The manifests spell this out, so it is fixed.\n    namespace = %q", namespace.name)
 	}
-	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.id.Is(kube.Namespaces) && p.id.Name == namespace }) {
+	declared := slices.ContainsFunc(objects, func(o object) bool { return o.id.Is(kube.Namespaces) && o.id.Name == namespace.name })
+	if !declared {
 		template, err := starter.ReadFile("starter/templates/namespace.yaml.j2")
 		if err != nil {
 			return err
 		}
 		d.files["templates/namespace.yaml.j2"] = file{template, plainMode}
-		pieces = slices.Insert(pieces, 0, piece{id: kube.Namespaces.Ref("", namespace).ID, name: "namespace"})
+		objects = slices.Insert(objects, 0, object{id: kube.Namespaces.Ref("", namespace.name).ID, template: "namespace"})
 	}
 	d.files[taskserv.ValuesFile] = file{fmt.Appendf(nil, convertedValues, d.name, declaration), plainMode}
-	d.files[taskserv.PlanFile] = file{planFor(pieces, namespace), plainMode}
+	d.files[taskserv.PlanFile] = file{planFor(objects, namespace), plainMode}
 	d.files["tests/default/values.ncl"] = file{[]byte("{}\n"), plainMode}
 	return nil
 }
@@ -59,25 +61,3 @@ const convertedValues = `let ts = import "schemas/lib/taskserv.ncl" in
   },
 }
 `
-
-// homeOf is the namespace that the manifests name most, if they name any. A
-// role in kube-system is no reason to put there the objects that name none.
-func homeOf(pieces []piece) (home string) {
-	homeless := slices.ContainsFunc(pieces, func(p piece) bool {
-		return p.id.Namespace == "" && !kube.LooksClusterScoped(p.id.GroupKind(), nil)
-	})
-	mentions := map[string]int{}
-	for _, p := range pieces {
-		name := p.id.Namespace
-		if p.id.Is(kube.Namespaces) {
-			name = p.id.Name
-		}
-		if homeless && strings.HasPrefix(name, "kube-") {
-			continue
-		}
-		if mentions[name]++; name != "" && (home == "" || mentions[name] > mentions[home]) {
-			home = name
-		}
-	}
-	return home
-}

@@ -7,15 +7,15 @@ import (
 )
 
 // isExported reports whether the object was read from a cluster, as by `kubectl get -o yaml`.
-func isExported(object *kube.Object) bool { return object.GetUID() != "" }
+func isExported(manifest *kube.Object) bool { return manifest.GetUID() != "" }
 
-// maker names what makes the object by itself, if anything does.
-func (p piece) maker() string {
-	if owner := metav1.GetControllerOf(p.Object); owner != nil {
+// creator names the controller that creates the object, if one does.
+func (o object) creator() string {
+	if owner := metav1.GetControllerOf(o.Object); owner != nil {
 		return owner.Kind + "/" + owner.Name
 	}
-	if isExported(p.Object) && (p.id.Is(kube.ConfigMaps) && p.id.Name == "kube-root-ca.crt" ||
-		p.id.Kind == "ServiceAccount" && p.id.Name == "default") {
+	if isExported(o.Object) && (o.id.Is(kube.ConfigMaps) && o.id.Name == "kube-root-ca.crt" ||
+		o.id.Kind == "ServiceAccount" && o.id.Name == "default") {
 		return "Kubernetes"
 	}
 	return ""
@@ -24,34 +24,34 @@ func (p piece) maker() string {
 // withoutServerFields copies an exported object, less what ties it to its cluster.
 // Elsewhere, an owner's ID would get it collected, and the rest get it refused.
 func withoutServerFields(exported *kube.Object) *kube.Object {
-	object := exported.DeepCopy()
-	delete(object.Object, "status")
-	metadata, spec := kube.Field[map[string]any](object, "metadata"), kube.Field[map[string]any](object, "spec")
+	manifest := exported.DeepCopy()
+	delete(manifest.Object, "status")
+	metadata, spec := kube.Field[map[string]any](manifest, "metadata"), kube.Field[map[string]any](manifest, "spec")
 	drop(metadata, "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "ownerReferences")
 
-	switch id := kube.IDOf(object); {
+	switch id := kube.IDOf(manifest); {
 	case id.Is(kube.Services) && spec["clusterIP"] != "None":
 		drop(spec, "clusterIP", "clusterIPs")
-	case id.Is(kube.Claims) && kube.Annotation(object, "pv.kubernetes.io/bound-by-controller") != "":
+	case id.Is(kube.Claims) && kube.Annotation(manifest, "pv.kubernetes.io/bound-by-controller") != "":
 		drop(spec, "volumeName")
 	case id.Is(kube.Jobs) && spec["manualSelector"] != true:
 		drop(spec, "selector")
 		for _, labels := range []map[string]any{
-			kube.Field[map[string]any](object, "metadata", "labels"),
-			kube.Field[map[string]any](object, "spec", "template", "metadata", "labels"),
+			kube.Field[map[string]any](manifest, "metadata", "labels"),
+			kube.Field[map[string]any](manifest, "spec", "template", "metadata", "labels"),
 		} {
 			drop(labels, "controller-uid", "batch.kubernetes.io/controller-uid")
 		}
 	}
 
-	annotations := kube.Field[map[string]any](object, "metadata", "annotations")
+	annotations := kube.Field[map[string]any](manifest, "metadata", "annotations")
 	drop(annotations, "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
 		"deprecated.daemonset.template.generation", "volume.kubernetes.io/selected-node",
 		"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 	if len(annotations) == 0 {
 		delete(metadata, "annotations")
 	}
-	return object
+	return manifest
 }
 
 func drop(record map[string]any, keys ...string) {

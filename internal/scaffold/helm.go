@@ -2,23 +2,42 @@ package scaffold
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// hooks lists the events at which Helm would create the object, if it is a hook.
-func (p piece) hooks() []string {
-	return strings.FieldsFunc(kube.Annotation(p.Object, "helm.sh/hook"), func(r rune) bool { return r == ',' || r == ' ' })
+// An event is what Helm does to a release: the part of a hook's name after pre- or post-.
+type event string
+
+const (
+	install event = "install"
+	upgrade event = "upgrade"
+)
+
+// hooks lists the Helm hooks that the object belongs to.
+func (o object) hooks() []string {
+	annotation := strings.ToLower(kube.Annotation(o.Object, "helm.sh/hook"))
+	hooks := strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r == ' ' })
+	// Helm 2 marked CRDs so, only to have them installed first.
+	return slices.DeleteFunc(hooks, func(hook string) bool { return hook == "crd-install" })
 }
 
-// belongsTo reports whether Helm would create the object in an "install" or an "upgrade".
-func (p piece) belongsTo(event string) bool {
-	hooks := p.hooks()
-	return len(hooks) == 0 || slices.ContainsFunc(hooks, func(hook string) bool { return strings.HasSuffix(hook, "-"+event) })
-}
+func (o object) isHook() bool { return len(o.hooks()) > 0 }
 
-// comesFirst reports whether Helm would create the object before the workloads.
-func (p piece) comesFirst() bool {
-	return slices.Contains(p.hooks(), "pre-install") || slices.Contains(p.hooks(), "pre-upgrade")
+func (o object) runsBefore(e event) bool { return slices.Contains(o.hooks(), "pre-"+string(e)) }
+
+func (o object) runsAfter(e event) bool { return slices.Contains(o.hooks(), "post-"+string(e)) }
+
+// belongsTo reports whether Helm would create the object at that event.
+func (o object) belongsTo(e event) bool { return !o.isHook() || o.runsBefore(e) || o.runsAfter(e) }
+
+// hookWeight orders the hooks of one event. As in Helm, one that is no integer is 0.
+func (o object) hookWeight() int {
+	weight, err := strconv.Atoi(kube.Annotation(o.Object, "helm.sh/hook-weight"))
+	if err != nil {
+		return 0
+	}
+	return weight
 }

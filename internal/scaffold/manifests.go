@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,18 +19,41 @@ import (
 	"github.com/planrun/planrun/templates"
 )
 
-// A piece is one object of the user's manifests. Each gets a template of its
+// An object is one of the user's manifests. Each gets a template of its
 // own, so that delete can remove a Deployment and keep the claim beside it.
-type piece struct {
+type object struct {
 	*kube.Object
 	id kube.ID
-	// name is the template's, and origin is the file and line that it came from.
-	name, origin string
-	text         string
+	// template names its template, and origin is the file and line that it came from.
+	template, origin string
+	text             string
+	phase            phase
 }
 
-// readManifests reads a file, or those in and under a folder.
-func (d *Draft) readManifests(root string) (pieces []piece, err error) {
+// readManifests reads a pipe, a file or a folder, and names the objects' templates.
+func (d *Draft) readManifests(ctx context.Context, path string) (objects []object, err error) {
+	if text.IsStream(path) {
+		objects, err = d.readStream(ctx, path)
+	} else {
+		objects, err = d.readFiles(path)
+	}
+	return objects, errors.Join(err, nameTemplates(objects))
+}
+
+func (d *Draft) readStream(ctx context.Context, path string) ([]object, error) {
+	content, err := text.ReadStream(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := d.parse(text.StreamName(path), content)
+	if err == nil && len(objects) == 0 {
+		err = fmt.Errorf("%s holds no manifests to install; has the command that writes it failed?", text.StreamName(path))
+	}
+	return objects, err
+}
+
+// readFiles reads a file, or those in and under a folder.
+func (d *Draft) readFiles(root string) (objects []object, err error) {
 	if info, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: no such file or folder", root)
 	} else if err == nil && info.IsDir() {
@@ -45,9 +69,9 @@ func (d *Draft) readManifests(root string) (pieces []piece, err error) {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case name == "chart.yaml":
-			return fmt.Errorf("%s is a Helm chart's; save what `helm template` prints, and start from that file", path)
+			return fmt.Errorf("%s is a Helm chart's; pipe `helm template` into `planrun new NAME --from -`", path)
 		case strings.HasPrefix(name, "kustomization."):
-			return fmt.Errorf("%s would be ignored; save what `kubectl kustomize` prints, and start from that file", path)
+			return fmt.Errorf("%s would be ignored; pipe `kubectl kustomize` into `planrun new NAME --from -`", path)
 		case hidden || entry.IsDir():
 			return nil
 		case path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
@@ -58,33 +82,43 @@ func (d *Draft) readManifests(root string) (pieces []piece, err error) {
 			}
 			return nil
 		}
-		found, err := readPieces(path)
-		for _, p := range found {
-			switch {
-			case p.maker() != "":
-				d.warn("%s: %s is left out: %s makes it", p.origin, p.id, p.maker())
-			case p.belongsTo("install") || p.belongsTo("upgrade"):
-				pieces = append(pieces, p)
-			default:
-				d.warn("%s: %s is left out: it is a Helm hook for %s; if you need it, give it a step", p.origin, p.id, strings.Join(p.hooks(), " and "))
-			}
+		content, err := text.ReadPath(path)
+		if err != nil {
+			return err
 		}
+		found, err := d.parse(path, content)
+		objects = append(objects, found...)
 		return err
 	})
-	if err == nil && len(pieces) == 0 {
+	if err == nil && len(objects) == 0 {
 		err = fmt.Errorf("%s holds neither a taskserv nor manifests", filepath.Clean(root))
 	}
-	return pieces, errors.Join(err, namePieces(pieces))
+	return objects, err
+}
+
+// parse returns the objects in a file that an install would create, and warns of the rest.
+func (d *Draft) parse(path string, content []byte) (kept []object, err error) {
+	found, err := splitObjects(path, content)
+	for _, o := range found {
+		switch {
+		case o.creator() != "":
+			d.warn("%s: %s is left out: %s makes it", o.origin, o.id, o.creator())
+		case !o.belongsTo(install) && !o.belongsTo(upgrade):
+			d.warn("%s: %s is left out: it is a Helm hook for %s; if you need it, give it a step", o.origin, o.id, strings.Join(o.hooks(), " and "))
+		case o.isHook() && o.id.Is(kube.Pods):
+			d.warn("%s: %s is only applied, where Helm would run it to its end each time; make it a Job, with a 'job step", o.origin, o.id)
+			fallthrough
+		default:
+			kept = append(kept, o)
+		}
+	}
+	return kept, err
 }
 
 var documentStart = regexp.MustCompile(`(?m)^---[ \t]*\n`)
 
-func readPieces(path string) ([]piece, error) {
-	content, err := text.ReadPath(path)
-	if err != nil {
-		return nil, err
-	}
-	whole := string(text.Clean(content))
+func splitObjects(path string, raw []byte) ([]object, error) {
+	whole := string(text.Clean(raw))
 	documents, err := manifest.Parse(path, &templates.Output{Text: whole})
 	if err != nil || len(documents) == 0 {
 		return nil, err
@@ -100,48 +134,49 @@ func readPieces(path string) ([]piece, error) {
 			texts[kube.IDOf(&kube.Object{Object: alone[0].Content})] = part
 		}
 	}
-	pieces := make([]piece, len(documents))
+	objects := make([]object, len(documents))
 	for i, document := range documents {
-		object := &kube.Object{Object: document.Content}
-		p := piece{Object: object, id: kube.IDOf(object), origin: fmt.Sprintf("%s:%d", path, document.Line)}
-		if p.text = texts[p.id]; isExported(object) {
-			object, p.text = withoutServerFields(object), ""
+		content := &kube.Object{Object: document.Content}
+		o := object{Object: content, id: kube.IDOf(content), origin: fmt.Sprintf("%s:%d", path, document.Line)}
+		o.text = texts[o.id]
+		if isExported(content) {
+			content, o.text = withoutServerFields(content), ""
 		}
-		if p.text == "" {
-			marshalled, err := manifest.Marshal(object.Object)
+		if o.text == "" {
+			marshalled, err := manifest.Marshal(content.Object)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", p.origin, err)
+				return nil, fmt.Errorf("%s: %w", o.origin, err)
 			}
-			p.text = string(marshalled)
+			o.text = string(marshalled)
 		}
-		pieces[i] = p
+		objects[i] = o
 	}
-	return pieces, nil
+	return objects, nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// namePieces names each template for its kind, and for its object if there are more of that kind.
-func namePieces(pieces []piece) error {
+// nameTemplates names each template for its kind, and for its object if there are more of that kind.
+func nameTemplates(objects []object) error {
 	kinds, origins, taken := map[string]int{}, map[kube.ID]string{}, map[string]bool{"namespace": true}
-	for _, p := range pieces {
-		if first := origins[p.id]; first != "" {
-			return fmt.Errorf("%s: %s is at %s already", p.origin, p.id, first)
+	for _, o := range objects {
+		if first := origins[o.id]; first != "" {
+			return fmt.Errorf("%s: %s is at %s already", o.origin, o.id, first)
 		}
-		origins[p.id] = p.origin
-		kinds[p.id.Kind]++
+		origins[o.id] = o.origin
+		kinds[o.id.Kind]++
 	}
-	for i, p := range pieces {
-		base := p.id.Kind
-		if kinds[base] > 1 || p.id.Is(kube.Namespaces) {
-			base += "-" + p.id.Name[:min(len(p.id.Name), 100)]
+	for i, o := range objects {
+		base := o.id.Kind
+		if kinds[base] > 1 || o.id.Is(kube.Namespaces) {
+			base += "-" + o.id.Name[:min(len(o.id.Name), 100)]
 		}
 		base = unsafeInName.ReplaceAllString(strings.ToLower(base), "-")
 		name := base
 		for n := 2; taken[name]; n++ {
 			name = fmt.Sprintf("%s-%d", base, n)
 		}
-		taken[name], pieces[i].name = true, name
+		taken[name], objects[i].template = true, name
 	}
 	return nil
 }

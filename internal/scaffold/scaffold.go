@@ -12,6 +12,7 @@ import (
 
 	"github.com/planrun/planrun/internal/golden"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // A Draft is a taskserv that is not on disk yet.
@@ -31,8 +32,8 @@ type file struct {
 const plainMode fs.FileMode = 0o666
 
 // New drafts the taskserv that arg names: from the starter, or else from a
-// taskserv or from plain manifests.
-func New(arg, from string) (*Draft, error) {
+// taskserv or from plain manifests, which "-" takes from standard input.
+func New(ctx context.Context, arg, from string) (*Draft, error) {
 	d := &Draft{Dir: filepath.Clean(arg), name: filepath.Base(arg), files: map[string]file{}}
 	if !taskserv.ValidName(d.name) {
 		return nil, fmt.Errorf("%q cannot name a taskserv: use at most 63 lower-case letters, digits and inner dashes", d.name)
@@ -42,6 +43,9 @@ func New(arg, from string) (*Draft, error) {
 	}
 	if from == "" {
 		return d, d.start()
+	}
+	if text.IsStream(from) {
+		return d, d.convert(ctx, from)
 	}
 	folder, err := taskserv.Locate(".", from)
 	if err == nil {
@@ -53,7 +57,7 @@ func New(arg, from string) (*Draft, error) {
 	if folder, err := taskserv.Locate(".", from+"/"); err == nil {
 		return d, d.copy(folder.Files, folder.Name)
 	}
-	return d, d.convert(from)
+	return d, d.convert(ctx, from)
 }
 
 // Write makes the folder, with golden files. If that fails, it leaves nothing behind.
