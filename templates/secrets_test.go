@@ -34,7 +34,7 @@ func TestSecretBytesAreFollowedThroughFilters(t *testing.T) {
 		{"it's \"é\"", `{"é": url, "n": 1} | tojson`, `{"n": 1, "\u00e9": "db://me:#@host"}`},
 		{"it's: \"é\"", `{"a": url, "b": 1} | to_nice_yaml`, "a: 'db://me:#@host'\nb: 1\n"},
 		{"one\ntwo", `("a\r\n" ~ s ~ " b\r\n") | indent(2)`, "a\n  #\n  # b\n"},
-		{"hunter2", `{"a": url, "b": "x\ny", "c": 1} | to_json | from_json | to_json`, `{"a": "db://me:#@host", "b": "x\ny", "c": 1}`},
+		{"hunter2", `{"a": url, "b": "x\nyé", "c": 1} | to_json | from_json | to_json`, `{"a": "db://me:#@host", "b": "x\ny\u00e9", "c": 1}`},
 		{`{"user": "bob", "pin": 1234}`, `s | from_json | to_json`, `{"#": "#", "#": #}`},
 		{"pin: 1234", `"%05d %s" | format((s | from_yaml).pin, 7)`, `0# 7`},
 	} {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 )
 
@@ -115,9 +116,16 @@ func appendSecrets(secrets, more []Extent, offset int) []Extent {
 
 var (
 	word = regexp.MustCompile(`[\pL\pN]+`)
-	// escapedWord also takes the n of \n for no part of the word after it.
-	escapedWord = regexp.MustCompile(`(?:\\[nrt])?([\pL\pN]+)`)
+	// escape matches the escapes that JSON and YAML share.
+	escape = regexp.MustCompile(`\\(?:[\\nrt]|u[0-9A-Fa-f]{4})`)
 )
+
+func unescape(s string) string {
+	return escape.ReplaceAllStringFunc(s, func(escaped string) string {
+		plain, _ := strconv.Unquote(`"` + escaped + `"`) // half of a surrogate pair becomes nothing
+		return plain
+	})
+}
 
 // Conceal returns v, which was parsed or computed from sources, with each word
 // secret that their public parts lack. It serves where bytes cannot be followed.
@@ -134,8 +142,8 @@ func (b *Budget) Conceal(v any, sources []Text) (any, error) {
 			if isSecret {
 				continue
 			}
-			for _, match := range escapedWord.FindAllStringSubmatch(part, -1) {
-				c.public[match[1]] = true
+			for _, found := range word.FindAllString(part+" "+unescape(part), -1) {
+				c.public[found] = true
 			}
 		}
 	}
