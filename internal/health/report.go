@@ -79,10 +79,8 @@ func Diagnose(ctx context.Context, client *kube.Client, ref kube.Ref, object *ku
 	status := StatusOf(ref, object, "")
 	switch {
 	case status.Ready || object == nil:
-	case status.Suspended:
+	case status.Suspended, ref.Is(kube.Claims) && WaitsForFirstConsumer(ctx, client, object):
 		return ready()
-	case ref.Is(kube.Claims):
-		status.Ready = WaitsForFirstConsumer(ctx, client, object)
 	case ref.RunsPods():
 		objects, _ := listRelated(ctx, client, object) // the status stands without it
 		if found := diagnoseWorkload(object, objects); found.severity != none {

@@ -18,10 +18,10 @@ import (
 	"github.com/planrun/planrun/internal/clock"
 )
 
-// relistPause keeps a watch that is cut at once, time after time, from spinning.
-const relistPause = 100 * time.Millisecond
+// relistInterval prevents a busy loop when every watch is closed at once.
+const relistInterval = 100 * time.Millisecond
 
-// A Watcher keeps mirrors of live objects, until it is closed.
+// A Watcher keeps caches of live objects, until it is closed.
 type Watcher struct {
 	client  *Client
 	ctx     context.Context
@@ -30,13 +30,13 @@ type Watcher struct {
 	changed chan struct{}
 }
 
-// Watch returns a watcher with no mirrors yet.
+// Watch returns a watcher with no caches yet.
 func (c *Client) Watch(ctx context.Context) *Watcher {
 	ctx, cancel := context.WithCancel(ctx)
 	return &Watcher{client: c, ctx: ctx, cancel: cancel, changed: make(chan struct{}, 1)}
 }
 
-// Changed receives after any mirror has changed.
+// Changed receives after any cache has changed.
 func (w *Watcher) Changed() <-chan struct{} { return w.changed }
 
 // Close ends the watches.
@@ -47,19 +47,19 @@ func (w *Watcher) Close() {
 
 // A Cache is a live copy of the objects that match a selector.
 type Cache struct {
-	mu       sync.Mutex
-	objects  map[string]*Object // by name; nil until the first list
-	departed map[string]*Object // the last state of those that were deleted
-	err      error
+	mu      sync.Mutex
+	objects map[string]*Object // by name; nil until the first list
+	deleted map[string]*Object // the last state of those that were deleted
+	err     error
 }
 
-// Cache lists and then watches. Whenever the watch ends, it does both again.
+// Cache starts to list and watch the objects that match. Whenever the watch ends, it does both again.
 func (w *Watcher) Cache(resource Resource, namespace string, match metav1.ListOptions) *Cache {
-	mirror := &Cache{departed: map[string]*Object{}}
+	cache := &Cache{deleted: map[string]*Object{}}
 	update := func(edit func()) {
-		mirror.mu.Lock()
+		cache.mu.Lock()
 		edit()
-		mirror.mu.Unlock()
+		cache.mu.Unlock()
 		select {
 		case w.changed <- struct{}{}:
 		default:
@@ -67,37 +67,37 @@ func (w *Watcher) Cache(resource Resource, namespace string, match metav1.ListOp
 	}
 	w.running.Go(func() {
 		for {
-			err := w.follow(resource, namespace, match, mirror, update)
+			err := w.listAndWatch(resource, namespace, match, cache, update)
 			if err != nil && w.ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
-				update(func() { mirror.err = err })
+				update(func() { cache.err = err })
 				return
 			}
-			if clock.Sleep(w.ctx, relistPause) != nil {
+			if clock.Sleep(w.ctx, relistInterval) != nil {
 				return
 			}
 		}
 	})
-	return mirror
+	return cache
 }
 
-func (w *Watcher) follow(resource Resource, namespace string, match metav1.ListOptions, mirror *Cache, update func(func())) error {
+func (w *Watcher) listAndWatch(resource Resource, namespace string, match metav1.ListOptions, cache *Cache, update func(func())) error {
 	listed := map[string]*Object{}
 	version, err := w.client.Each(w.ctx, resource, namespace, match, func(object *Object) { listed[object.GetName()] = object })
 	if err != nil && !apierrors.IsNotFound(err) { // a kind whose CRD is gone has no objects
 		return err
 	}
-	update(func() { mirror.objects = listed })
+	update(func() { cache.objects = listed })
 	if err != nil {
 		return nil
 	}
 
 	match.ResourceVersion = version
-	stream, err := w.client.at(resource, namespace).Watch(w.ctx, match)
+	stream, err := w.client.dynamicFor(resource, namespace).Watch(w.ctx, match)
 	if apierrors.IsForbidden(err) {
 		return err
 	}
 	if err != nil {
-		return nil // the next list tells whether the fault lasts
+		return nil // the next list tells whether the error persists
 	}
 	defer stream.Stop()
 	for event := range stream.ResultChan() {
@@ -107,34 +107,34 @@ func (w *Watcher) follow(resource Resource, namespace string, match metav1.ListO
 			return nil
 		case event.Type == watch.Deleted:
 			update(func() {
-				delete(mirror.objects, object.GetName())
-				mirror.departed[object.GetName()] = object
+				delete(cache.objects, object.GetName())
+				cache.deleted[object.GetName()] = object
 			})
 		case event.Type != watch.Bookmark:
-			update(func() { mirror.objects[object.GetName()] = object })
+			update(func() { cache.objects[object.GetName()] = object })
 		}
 	}
 	return nil
 }
 
-// CacheEach returns a mirror that holds each of the objects, with one watch
+// CacheEach returns a cache that holds each of the objects, with one watch
 // for each kind in each namespace.
 func (w *Watcher) CacheEach(refs []Ref) map[ID]*Cache {
-	mirrors := map[ID]*Cache{}
+	caches := map[ID]*Cache{}
 	for _, batch := range Batches(refs) {
 		var match metav1.ListOptions
 		if len(batch) == 1 {
 			match.FieldSelector = fields.OneTermEqualSelector("metadata.name", batch[0].Name).String()
 		}
-		mirror := w.Cache(batch[0].Resource, batch[0].Namespace, match)
+		cache := w.Cache(batch[0].Resource, batch[0].Namespace, match)
 		for _, ref := range batch {
-			mirrors[ref.ID] = mirror
+			caches[ref.ID] = cache
 		}
 	}
-	return mirrors
+	return caches
 }
 
-// Get returns the object, or nil. Until synced, nil says nothing.
+// Get returns the object, or nil. The result means nothing until synced is true.
 func (m *Cache) Get(name string) (object *Object, synced bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -145,7 +145,7 @@ func (m *Cache) Get(name string) (object *Object, synced bool, err error) {
 func (m *Cache) Deleted(name string) *Object {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.departed[name]
+	return m.deleted[name]
 }
 
 // All returns the objects seen so far, by name.
@@ -174,11 +174,11 @@ func Batches(refs []Ref) [][]Ref {
 func (c *Client) WaitUntil(ctx context.Context, refs []Ref, done func(Ref, *Object) (ok bool, awaited string)) error {
 	watcher := c.Watch(ctx)
 	defer watcher.Close()
-	mirrors := watcher.CacheEach(refs)
+	caches := watcher.CacheEach(refs)
 	for last := "the server to answer"; len(refs) > 0; {
-		object, synced, err := mirrors[refs[0].ID].Get(refs[0].Name)
+		object, synced, err := caches[refs[0].ID].Get(refs[0].Name)
 		if err != nil {
-			return refs[0].fault(err)
+			return refs[0].wrap(err)
 		}
 		if synced {
 			ok, awaited := done(refs[0], object)

@@ -35,7 +35,7 @@ type Client struct {
 	rest      *rest.RESTClient
 	dynamic   *dynamic.DynamicClient
 	transport *transport
-	discovery *sync.Map // of path to *lookup
+	discovery *sync.Map // of path to *discoveryEntry
 	fence     Fence
 }
 
@@ -71,7 +71,7 @@ func New(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.QPS = -1 // the server's 429 sets the pace
 	config.UserAgent = Manager
-	config.WarningHandlerWithContext = warnings{}
+	config.WarningHandlerWithContext = warningHandler{}
 
 	transport, err := newTransport(config)
 	if err != nil {
@@ -89,7 +89,7 @@ func New(config *rest.Config) (*Client, error) {
 	}, nil
 }
 
-// A Fence is asked just before each attempt at a write, and may refuse it.
+// A Fence is called just before each attempt at a write. If it returns an error, the write is not sent.
 type Fence func(context.Context) error
 
 // Fenced returns a client that shares the connection, and writes only what the fence lets through.
@@ -116,7 +116,7 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	if err == nil {
 		err = json.Unmarshal(body, &info)
 	}
-	return info.GitVersion, tidy(err)
+	return info.GitVersion, unwrapURLError(err)
 }
 
 // CheckID refuses any cluster but the one with this ID. An empty ID accepts all.

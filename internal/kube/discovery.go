@@ -46,25 +46,25 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (Re
 			return known, nil
 		}
 	}
-	resource, err := c.find(ctx, kind, false)
+	resource, err := c.findResource(ctx, kind, false)
 	if IsUnknownKind(err) {
-		// Its CRD may have come since the group was read.
-		return c.find(ctx, kind, true)
+		// Its CRD may have been created since the group was read.
+		return c.findResource(ctx, kind, true)
 	}
 	return resource, err
 }
 
-func (c *Client) find(ctx context.Context, kind schema.GroupVersionKind, fresh bool) (Resource, error) {
+func (c *Client) findResource(ctx context.Context, kind schema.GroupVersionKind, refresh bool) (Resource, error) {
 	versions := []string{kind.Version}
 	if kind.Version == "" {
 		var err error
-		if versions, err = c.versions(ctx, kind.Group, fresh); err != nil {
+		if versions, err = c.versions(ctx, kind.Group, refresh); err != nil {
 			return Resource{}, err
 		}
 	}
 	missing := &UnknownKindError{Kind: kind}
 	for _, version := range versions {
-		resources, err := c.resources(ctx, schema.GroupVersion{Group: kind.Group, Version: version}, fresh, "")
+		resources, err := c.resources(ctx, schema.GroupVersion{Group: kind.Group, Version: version}, refresh, "")
 		if err != nil {
 			return Resource{}, err
 		}
@@ -111,11 +111,11 @@ func (c *Client) DeletableResources(ctx context.Context) ([]Resource, error) {
 	}), nil
 }
 
-func (c *Client) versions(ctx context.Context, group string, fresh bool) ([]string, error) {
+func (c *Client) versions(ctx context.Context, group string, refresh bool) ([]string, error) {
 	if group == "" {
 		return []string{"v1"}, nil
 	}
-	found, err := c.discover(ctx, "/apis/"+group, fresh)
+	found, err := c.discover(ctx, "/apis/"+group, refresh)
 	var versions []string
 	for _, version := range found.Versions {
 		versions = append(versions, version.Version)
@@ -124,8 +124,8 @@ func (c *Client) versions(ctx context.Context, group string, fresh bool) ([]stri
 }
 
 // resources lists those of a group version that have the verb, if one is given.
-func (c *Client) resources(ctx context.Context, version schema.GroupVersion, fresh bool, verb string) ([]Resource, error) {
-	found, err := c.discover(ctx, apiPath(version.Group, version.Version), fresh)
+func (c *Client) resources(ctx context.Context, version schema.GroupVersion, refresh bool, verb string) ([]Resource, error) {
+	found, err := c.discover(ctx, apiPath(version.Group, version.Version), refresh)
 	var resources []Resource
 	for _, served := range found.Resources {
 		if strings.Contains(served.Name, "/") || verb != "" && !slices.Contains(served.Verbs, verb) {
@@ -146,34 +146,34 @@ func apiPath(group, version string) string {
 	return "/apis/" + group + "/" + version
 }
 
-// A listing is any of the three discovery documents; a missing one is empty.
-type listing struct {
+// A discoveryDocument is any of the three discovery documents; a missing one is empty.
+type discoveryDocument struct {
 	Groups    []metav1.APIGroup                 `json:"groups"`
 	Versions  []metav1.GroupVersionForDiscovery `json:"versions"`
 	Resources []metav1.APIResource              `json:"resources"`
 }
 
-// A lookup caches one listing, and lets concurrent callers share its request.
-type lookup struct {
+// A discoveryEntry caches one document, and lets concurrent callers share its request.
+type discoveryEntry struct {
 	mu    sync.Mutex
-	found *listing
+	found *discoveryDocument
 }
 
-func (c *Client) discover(ctx context.Context, path string, fresh bool) (listing, error) {
-	entry, _ := c.discovery.LoadOrStore(path, &lookup{})
-	cached := entry.(*lookup)
+func (c *Client) discover(ctx context.Context, path string, refresh bool) (discoveryDocument, error) {
+	entry, _ := c.discovery.LoadOrStore(path, &discoveryEntry{})
+	cached := entry.(*discoveryEntry)
 	cached.mu.Lock()
 	defer cached.mu.Unlock()
-	if cached.found != nil && !fresh {
+	if cached.found != nil && !refresh {
 		return *cached.found, nil
 	}
-	var found listing
+	var found discoveryDocument
 	body, err := c.rest.Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &found)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
-		return listing{}, fmt.Errorf("looking up %s: %w", path, tidy(err))
+		return discoveryDocument{}, fmt.Errorf("looking up %s: %w", path, unwrapURLError(err))
 	}
 	cached.found = &found
 	return found, nil
@@ -187,7 +187,7 @@ func (c *Client) WaitForDiscovery(ctx context.Context, crd *Object) error {
 		version, _ := item.(map[string]any)
 		kind.Version, _ = version["name"].(string)
 		for version["served"] == true {
-			_, err := c.find(ctx, kind, true)
+			_, err := c.findResource(ctx, kind, true)
 			if err == nil {
 				break
 			}

@@ -32,7 +32,7 @@ func (c *Client) Log(ctx context.Context, pod Ref, query LogQuery) (io.ReadClose
 		request.Param("tailLines", strconv.Itoa(query.Tail))
 	}
 	stream, err := request.SetHeader("Accept", "*/*").Stream(ctx)
-	return stream, pod.fault(err)
+	return stream, pod.wrap(err)
 }
 
 // Evict asks for a pod to be deleted. A 429 means that a disruption budget forbids it for now.
@@ -43,8 +43,8 @@ func (c *Client) Evict(ctx context.Context, pod *Object) error {
 		"metadata":      map[string]any{"name": ref.Name, "namespace": ref.Namespace},
 		"deleteOptions": map[string]any{"preconditions": map[string]any{"uid": string(pod.GetUID())}},
 	}}
-	_, err := c.at(Pods, ref.Namespace).Create(ctx, eviction, metav1.CreateOptions{}, "eviction")
-	return ref.fault(err)
+	_, err := c.dynamicFor(Pods, ref.Namespace).Create(ctx, eviction, metav1.CreateOptions{}, "eviction")
+	return ref.wrap(err)
 }
 
 // Exec runs a command in a container, and fails if it exits with an error.
@@ -80,24 +80,25 @@ func (c *Client) Exec(ctx context.Context, pod Ref, container string, command []
 	if err != nil {
 		return err
 	}
-	return pod.fault(executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr}))
+	return pod.wrap(executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr}))
 }
 
-// noPod is a name that no pod can have. The server checks permission before it looks.
-const noPod = "planrun--none-"
+// impossiblePodName is a name that no pod can have. The server checks
+// permission before existence, so a request for it tests only the permission.
+const impossiblePodName = "planrun--none-"
 
-// CheckExecAllowed reports a refusal to run commands in a namespace's pods.
+// CheckExecAllowed returns an error if the user may not run commands in a namespace's pods.
 func (c *Client) CheckExecAllowed(ctx context.Context, namespace string) error {
-	err := podPath(c.rest.Post(), Pods.Ref(namespace, noPod), "exec").Param("dryRun", "All").Do(ctx).Error()
+	err := podPath(c.rest.Post(), Pods.Ref(namespace, impossiblePodName), "exec").Param("dryRun", "All").Do(ctx).Error()
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("the user may not create pods/exec in the namespace %s", namespace)
 	}
 	return nil
 }
 
-// CheckPodDeleteAllowed reports a refusal to delete a namespace's pods.
+// CheckPodDeleteAllowed returns an error if the user may not delete a namespace's pods.
 func (c *Client) CheckPodDeleteAllowed(ctx context.Context, namespace string) error {
-	err := c.Delete(ctx, Pods.Ref(namespace, noPod), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+	err := c.Delete(ctx, Pods.Ref(namespace, impossiblePodName), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("the user may not delete pods in the namespace %s", namespace)
 	}

@@ -17,7 +17,7 @@ func TestWellKnownResourcesAreAsTheServerHasThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, known := range wellKnown {
-		served, err := client.find(t.Context(), schema.GroupVersionKind{Group: known.Group, Kind: known.Kind}, false)
+		served, err := client.findResource(t.Context(), schema.GroupVersionKind{Group: known.Group, Kind: known.Kind}, false)
 		if err != nil || served != known {
 			t.Errorf("the server has %+v (%v), not %+v", served, err, known)
 		}

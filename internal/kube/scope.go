@@ -18,7 +18,7 @@ func DefinedBy(crd *Object) schema.GroupKind {
 }
 
 // LooksClusterScoped guesses a kind's scope without a cluster: from its CRD if
-// that is among the objects, and otherwise from its name. To err towards
+// that is among the objects, and otherwise from its name. A wrong guess of
 // namespaced is safe, as the server ignores a namespace that does not apply.
 func LooksClusterScoped(kind schema.GroupKind, objects []*Object) bool {
 	if i := slices.IndexFunc(objects, func(crd *Object) bool { return Defines(crd, kind) }); i >= 0 {

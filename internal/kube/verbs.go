@@ -20,7 +20,7 @@ const Manager = "planrun"
 
 const pageSize = 1000
 
-// A Write is the options of a request that changes something.
+// A Write holds the options of a request that changes something.
 type Write struct {
 	// Manager defaults to [Manager].
 	Manager     string
@@ -43,18 +43,18 @@ func (w Write) patchOptions() metav1.PatchOptions {
 	return options
 }
 
-func (c *Client) at(resource Resource, namespace string) dynamic.ResourceInterface {
+func (c *Client) dynamicFor(resource Resource, namespace string) dynamic.ResourceInterface {
 	path := schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Plural}
 	return c.dynamic.Resource(path).Namespace(namespace)
 }
 
 // Get returns the object, or nil if the server says that there is none.
 func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
-	object, err := c.at(ref.Resource, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	object, err := c.dynamicFor(ref.Resource, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	return object, ref.fault(err)
+	return object, ref.wrap(err)
 }
 
 // Each visits the objects that match, a page at a time, and returns the
@@ -62,9 +62,9 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
 func (c *Client) Each(ctx context.Context, resource Resource, namespace string, match metav1.ListOptions, visit func(*Object)) (string, error) {
 	match.Limit = pageSize
 	for {
-		page, err := c.at(resource, namespace).List(ctx, match)
+		page, err := c.dynamicFor(resource, namespace).List(ctx, match)
 		if err != nil {
-			return "", fmt.Errorf("listing %s: %w", resource.Plural, tidy(err))
+			return "", fmt.Errorf("listing %s: %w", resource.Plural, unwrapURLError(err))
 		}
 		for _, item := range page.Items {
 			visit(&item)
@@ -96,7 +96,7 @@ func (c *Client) Metadata(ctx context.Context, resource Resource, namespace stri
 		err = json.Unmarshal(body, &list)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("listing %s: %w", resource.Plural, tidy(err))
+		return nil, fmt.Errorf("listing %s: %w", resource.Plural, unwrapURLError(err))
 	}
 	return list.Items, nil
 }
@@ -104,15 +104,15 @@ func (c *Client) Metadata(ctx context.Context, resource Resource, namespace stri
 // Create makes an object, and fails if it exists.
 func (c *Client) Create(ctx context.Context, ref Ref, object *Object, write Write) (*Object, error) {
 	options := write.patchOptions()
-	created, err := c.at(ref.Resource, ref.Namespace).Create(ctx, object,
+	created, err := c.dynamicFor(ref.Resource, ref.Namespace).Create(ctx, object,
 		metav1.CreateOptions{FieldManager: options.FieldManager, DryRun: options.DryRun, FieldValidation: options.FieldValidation})
-	return created, ref.fault(err)
+	return created, ref.wrap(err)
 }
 
 // Update replaces an object, if it is still at the resource version that it carries.
 func (c *Client) Update(ctx context.Context, ref Ref, object *Object) (*Object, error) {
-	updated, err := c.at(ref.Resource, ref.Namespace).Update(ctx, object, metav1.UpdateOptions{FieldManager: Manager})
-	return updated, ref.fault(err)
+	updated, err := c.dynamicFor(ref.Resource, ref.Namespace).Update(ctx, object, metav1.UpdateOptions{FieldManager: Manager})
+	return updated, ref.wrap(err)
 }
 
 // Apply is a server-side apply.
@@ -128,7 +128,7 @@ func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any, write
 func (c *Client) patch(ctx context.Context, ref Ref, kind types.PatchType, body map[string]any, write Write) (*Object, error) {
 	encoded, err := json.Marshal(body)
 	if err != nil {
-		return nil, ref.fault(err)
+		return nil, ref.wrap(err)
 	}
 	var subresources []string
 	if write.Subresource != "" {
@@ -140,50 +140,50 @@ func (c *Client) patch(ctx context.Context, ref Ref, kind types.PatchType, body 
 		// server parse the body again, for duplicate keys that a map cannot hold.
 		options.FieldValidation = metav1.FieldValidationIgnore
 	}
-	patched, err := c.at(ref.Resource, ref.Namespace).Patch(ctx, ref.Name, kind, encoded, options, subresources...)
-	return patched, ref.fault(err)
+	patched, err := c.dynamicFor(ref.Resource, ref.Namespace).Patch(ctx, ref.Name, kind, encoded, options, subresources...)
+	return patched, ref.wrap(err)
 }
 
 // Delete starts to delete an object. One that is absent is no error.
 func (c *Client) Delete(ctx context.Context, ref Ref, options metav1.DeleteOptions) error {
-	err := c.at(ref.Resource, ref.Namespace).Delete(ctx, ref.Name, options)
+	err := c.dynamicFor(ref.Resource, ref.Namespace).Delete(ctx, ref.Name, options)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	return ref.fault(err)
+	return ref.wrap(err)
 }
 
-// CheckWatchAllowed reports a refusal to list or to watch the object.
+// CheckWatchAllowed returns an error if the user may not list or watch the object.
 func (c *Client) CheckWatchAllowed(ctx context.Context, ref Ref) error {
 	match := metav1.ListOptions{FieldSelector: "metadata.name=" + ref.Name, ResourceVersion: "0"}
 	var group errgroup.Group
 	group.Go(func() error {
-		_, err := c.at(ref.Resource, ref.Namespace).List(ctx, match)
+		_, err := c.dynamicFor(ref.Resource, ref.Namespace).List(ctx, match)
 		return err
 	})
 	group.Go(func() error {
-		stream, err := c.at(ref.Resource, ref.Namespace).Watch(ctx, match)
+		stream, err := c.dynamicFor(ref.Resource, ref.Namespace).Watch(ctx, match)
 		if err == nil {
 			stream.Stop()
 		}
 		return err
 	})
 	if err := group.Wait(); apierrors.IsForbidden(err) {
-		return ref.fault(err)
+		return ref.wrap(err)
 	}
 	return nil
 }
 
-// fault begins an error with the object's name.
-func (r Ref) fault(err error) error {
+// wrap prefixes an error with the object's name.
+func (r Ref) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", r.ID, tidy(err))
+	return fmt.Errorf("%s: %w", r.ID, unwrapURLError(err))
 }
 
-// tidy drops the method and URL that net/http puts before a transport's error.
-func tidy(err error) error {
+// unwrapURLError drops the method and URL that net/http puts before a transport's error.
+func unwrapURLError(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return wrapped.Err
 	}

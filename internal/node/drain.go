@@ -16,8 +16,8 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// evictionPause separates tries at an eviction that the server refused for now.
-const evictionPause = 500 * time.Millisecond
+// evictionRetryInterval separates tries at an eviction that the server refused for now.
+const evictionRetryInterval = 500 * time.Millisecond
 
 // Drain cordons a Node, evicts its pods, and waits until they are gone. A Node
 // that does not exist has nothing to evict.
@@ -36,14 +36,14 @@ func Drain(ctx context.Context, client *kube.Client, call *engine.Call, name str
 		count, awaited, err := evict(ctx, client, call, pods)
 		evicted += count
 		if err == nil {
-			pods, err = remaining(ctx, client, name, pods)
+			pods, err = remainingPods(ctx, client, name, pods)
 		}
 		if err == nil && len(pods) > 0 {
 			if awaited != reported {
 				reported = awaited
 				call.Waiting("%s", awaited)
 			}
-			err = clock.Sleep(ctx, evictionPause)
+			err = clock.Sleep(ctx, evictionRetryInterval)
 		}
 		if err != nil && ctx.Err() != nil && reported != "" {
 			return evicted, fmt.Errorf("still waiting for %s", reported)
@@ -104,9 +104,9 @@ func podsOn(ctx context.Context, client *kube.Client, name string) ([]*kube.Obje
 	return pods, err
 }
 
-// remaining returns the present state of the chosen pods that are still worth
+// remainingPods returns the present state of the chosen pods that are still worth
 // waiting for. On a Node that is not Ready, no kubelet finishes a terminating pod.
-func remaining(ctx context.Context, client *kube.Client, name string, chosen []*kube.Object) ([]*kube.Object, error) {
+func remainingPods(ctx context.Context, client *kube.Client, name string, chosen []*kube.Object) ([]*kube.Object, error) {
 	live, err := client.Get(ctx, kube.Nodes.Ref("", name))
 	if err != nil {
 		return nil, err

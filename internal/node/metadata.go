@@ -28,10 +28,10 @@ type Metadata struct {
 
 // Check reports what the API server would refuse.
 func (m Metadata) Check() error {
-	var faults []error
-	report := func(what, text string, complaints ...string) {
-		if len(complaints) > 0 {
-			faults = append(faults, fmt.Errorf("%s %q: %s", what, text, complaints[0]))
+	var errs []error
+	report := func(what, text string, messages ...string) {
+		if len(messages) > 0 {
+			errs = append(errs, fmt.Errorf("%s %q: %s", what, text, messages[0]))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.Labels)) {
@@ -46,33 +46,33 @@ func (m Metadata) Check() error {
 			report("taint", text, "expected KEY[=VALUE]:EFFECT, with NoSchedule, PreferNoSchedule or NoExecute")
 		}
 		report("taint", text, append(validation.IsQualifiedName(t.key), validation.IsValidLabelValue(t.value)...)...)
-		if first := slices.IndexFunc(m.Taints[:i], t.rivals); first >= 0 && m.Taints[first] != text {
+		if first := slices.IndexFunc(m.Taints[:i], t.conflictsWith); first >= 0 && m.Taints[first] != text {
 			report("taint", text, fmt.Sprintf("a Node cannot also have %q, with the same key and effect", m.Taints[first]))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // Apply edits a Node to have this metadata in place of the last.
 func (m Metadata) Apply(object *kube.Object) {
 	last := lastApplied(object)
-	swap := func(live, old, wanted map[string]string) map[string]string {
+	replace := func(live, old, wanted map[string]string) map[string]string {
 		result := map[string]string{}
 		maps.Copy(result, live)
-		maps.DeleteFunc(result, func(key, _ string) bool { _, ours := old[key]; return ours })
+		maps.DeleteFunc(result, func(key, _ string) bool { _, managed := old[key]; return managed })
 		maps.Copy(result, wanted)
 		return result
 	}
 	record, _ := json.Marshal(m) // strings always encode
-	annotations := swap(object.GetAnnotations(), last.Annotations, m.Annotations)
+	annotations := replace(object.GetAnnotations(), last.Annotations, m.Annotations)
 	annotations[managedAnnotation] = string(record)
 	object.SetAnnotations(annotations)
-	object.SetLabels(swap(object.GetLabels(), last.Labels, m.Labels))
+	object.SetLabels(replace(object.GetLabels(), last.Labels, m.Labels))
 
 	live := kube.Field[[]any](object, "spec", "taints")
 	taints := slices.DeleteFunc(slices.Clone(live), func(item any) bool {
 		t := taintOf(item)
-		return !slices.Contains(m.Taints, t.String()) && slices.ContainsFunc(slices.Concat(last.Taints, m.Taints), t.rivals)
+		return !slices.Contains(m.Taints, t.String()) && slices.ContainsFunc(slices.Concat(last.Taints, m.Taints), t.conflictsWith)
 	})
 	for _, text := range m.Taints {
 		if t := parseTaint(text); !slices.ContainsFunc(taints, func(item any) bool { return taintOf(item) == t }) {
@@ -87,13 +87,13 @@ func (m Metadata) Apply(object *kube.Object) {
 // Managed returns what the Node has now of the metadata last applied.
 func Managed(object *kube.Object) Metadata {
 	last := lastApplied(object)
-	current := func(live, ours map[string]string) map[string]string {
-		maps.DeleteFunc(live, func(key, _ string) bool { _, is := ours[key]; return !is })
+	current := func(live, managed map[string]string) map[string]string {
+		maps.DeleteFunc(live, func(key, _ string) bool { _, found := managed[key]; return !found })
 		return live
 	}
 	now := Metadata{Labels: current(object.GetLabels(), last.Labels), Annotations: current(object.GetAnnotations(), last.Annotations)}
 	for _, item := range kube.Field[[]any](object, "spec", "taints") {
-		if t := taintOf(item); slices.ContainsFunc(last.Taints, t.rivals) {
+		if t := taintOf(item); slices.ContainsFunc(last.Taints, t.conflictsWith) {
 			now.Taints = append(now.Taints, t.String())
 		}
 	}
@@ -102,7 +102,7 @@ func Managed(object *kube.Object) Metadata {
 }
 
 func lastApplied(object *kube.Object) (last Metadata) {
-	_ = json.Unmarshal([]byte(kube.Annotation(object, managedAnnotation)), &last) // without one, nothing is ours
+	_ = json.Unmarshal([]byte(kube.Annotation(object, managedAnnotation)), &last) // without one, planrun manages nothing
 	return last
 }
 
@@ -122,8 +122,8 @@ func taintOf(item any) taint {
 
 func (t taint) String() string { return strings.TrimSuffix(t.key+"="+t.value, "=") + ":" + t.effect }
 
-// rivals reports whether a Node can have only one of the two taints.
-func (t taint) rivals(text string) bool {
+// conflictsWith reports whether a Node can have only one of the two taints.
+func (t taint) conflictsWith(text string) bool {
 	other := parseTaint(text)
 	return t.key == other.key && t.effect == other.effect
 }

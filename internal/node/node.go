@@ -44,8 +44,8 @@ func StatusOf(object *kube.Object) Status {
 	return status
 }
 
-// Edit changes a Node, and returns Updated, Unchanged or Absent. Taints are one
-// list that many write, so it reads, edits and tries again, where others apply.
+// Edit changes a Node, and returns Updated, Unchanged or Absent. Taints are an atomic
+// list with many writers, so it updates and retries on a conflict instead of applying.
 func Edit(ctx context.Context, client *kube.Client, name string, edit func(*kube.Object)) (engine.Verb, error) {
 	ref := kube.Nodes.Ref("", name)
 	for {
@@ -63,11 +63,11 @@ func Edit(ctx context.Context, client *kube.Client, name string, edit func(*kube
 	}
 }
 
-// Cordon closes a Node to new pods, or opens it.
-func Cordon(ctx context.Context, client *kube.Client, name string, closed bool) (engine.Verb, error) {
+// Cordon marks a Node unschedulable, or schedulable again.
+func Cordon(ctx context.Context, client *kube.Client, name string, unschedulable bool) (engine.Verb, error) {
 	return Edit(ctx, client, name, func(object *kube.Object) {
-		if kube.Field[bool](object, "spec", "unschedulable") != closed {
-			_ = unstructured.SetNestedField(object.Object, closed, "spec", "unschedulable") // spec is a record
+		if kube.Field[bool](object, "spec", "unschedulable") != unschedulable {
+			_ = unstructured.SetNestedField(object.Object, unschedulable, "spec", "unschedulable") // spec is a record
 		}
 	})
 }

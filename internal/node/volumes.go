@@ -22,32 +22,32 @@ func ProtectedVolumes(ctx context.Context, client *kube.Client) ([]Volume, error
 	if err != nil {
 		return nil, err
 	}
-	guarded := map[string]kube.ID{} // by volume
+	claimOf := map[string]kube.ID{} // by volume
 	for _, claim := range claims {
 		if instance.IsProtected(claim) {
-			guarded[kube.Field[string](claim, "spec", "volumeName")] = kube.IDOf(claim)
+			claimOf[kube.Field[string](claim, "spec", "volumeName")] = kube.IDOf(claim)
 		}
 	}
 	all, err := client.List(ctx, kube.Volumes, "", "")
 	var volumes []Volume
 	for _, volume := range all {
-		if claim, protected := guarded[volume.GetName()]; protected {
+		if claim, protected := claimOf[volume.GetName()]; protected {
 			volumes = append(volumes, Volume{claim, kube.Decode[corev1.PersistentVolumeSpec](volume, "spec")})
 		}
 	}
 	return volumes, err
 }
 
-// onDisk reports whether the volume is known to be on a node's own disk.
-func (v Volume) onDisk() bool { return v.spec.HostPath != nil || v.spec.Local != nil }
+// isLocal reports whether the volume is known to be on a node's own disk.
+func (v Volume) isLocal() bool { return v.spec.HostPath != nil || v.spec.Local != nil }
 
-// IsLocalWithoutAffinity reports whether the volume is on a node's disk, and does not say which.
+// IsLocalWithoutAffinity reports whether the volume is on a node's disk, but has no node affinity.
 // A pod that mounts it may start on any other node, and finds it empty there.
-func (v Volume) IsLocalWithoutAffinity() bool { return v.onDisk() && v.AffinityNodes(nil) == nil }
+func (v Volume) IsLocalWithoutAffinity() bool { return v.isLocal() && v.AffinityNodes(nil) == nil }
 
-// AffinityNodes returns the names that the volume's affinity gives. Each driver has its
-// own key for a node, but the value is always its name. Any other label, such as
-// a zone, ties only a volume that is known to be on a node's disk.
+// AffinityNodes returns the values in the volume's node affinity, which include the
+// names of its nodes: each driver has its own label key, but the value is the node's name.
+// For a local volume it adds the nodes that match any other label, such as a zone.
 func (v Volume) AffinityNodes(nodes []*kube.Object) (names []string) {
 	if v.spec.NodeAffinity == nil || v.spec.NodeAffinity.Required == nil {
 		return nil
@@ -59,7 +59,7 @@ func (v Volume) AffinityNodes(nodes []*kube.Object) (names []string) {
 			}
 			names = append(names, requirement.Values...)
 			for _, node := range nodes {
-				if v.onDisk() && slices.Contains(requirement.Values, node.GetLabels()[requirement.Key]) {
+				if v.isLocal() && slices.Contains(requirement.Values, node.GetLabels()[requirement.Key]) {
 					names = append(names, node.GetName())
 				}
 			}

@@ -94,7 +94,7 @@ func (l *Lock) recordRenewal(lease *kube.Object, began time.Time) {
 	l.object, l.safeUntil, l.renewed = lease, began.Add(l.duration*7/10), make(chan struct{})
 }
 
-// startRenewing rerenewed the lease in the background. It outlasts ctx, so that a run that
+// startRenewing renews the lease in the background. It outlasts ctx, so that a run that
 // is interrupted can still record how it ended.
 func (l *Lock) startRenewing(ctx context.Context) {
 	ctx, l.stop = context.WithCancel(skipQueue(context.WithoutCancel(ctx)))
