@@ -31,7 +31,7 @@ func (s *site) wantMembers(host string, want ...string) {
 func TestTheControlPlaneGrowsUpgradesAndShrinks(t *testing.T) {
 	slow(t)
 	s := newSite(t, 4, kubeadm+`class.workers.default.machine.hosts = ["h4"], pools.web.replicas = 1,`+"\n")
-	s.must(s.hosts["h4"].ImportImages(t.Context()))
+	s.must(s.hosts["h4"].ImportImages(t.Context(), lab.BusyboxImage, lab.WireGuardImage))
 
 	s.step("one server becomes three", func() {
 		s.declare(lab.OldVersion, "")

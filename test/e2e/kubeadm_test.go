@@ -25,7 +25,7 @@ const killPods = `for task in $(ctr -n k8s.io tasks list -q); do ctr -n k8s.io t
 func TestFromBareHostsToServicesAndBack(t *testing.T) {
 	s := newSite(t, 4, kubeadm)
 	for _, host := range s.hosts {
-		s.must(host.ImportImages(t.Context()))
+		s.must(host.ImportImages(t.Context(), lab.BusyboxImage, lab.WireGuardImage))
 	}
 	s.declare(lab.NewVersion, `pools.web.replicas = 1,`)
 

@@ -77,6 +77,17 @@ func (s *site) reachWeb(host string) {
 	}
 }
 
+// addVolumes gives the cluster local volumes on a Node.
+func (s *site) addVolumes(node string, count int) {
+	s.t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig())
+	s.must(err)
+	host := s.hosts[s.machine(node).Host]
+	for range count {
+		s.must(host.AddVolume(s.t.Context(), dynamic.NewForConfigOrDie(config), node))
+	}
+}
+
 // wireGuard runs the catalogue's taskserv with its data on a Node, and connects from a spare host.
 func (s *site) wireGuard(node, client string) {
 	var peer lab.Peer
@@ -93,10 +104,7 @@ func (s *site) wireGuard(node, client string) {
 	image := " wireguard --set image=" + lab.WireGuardImage
 
 	s.step("up brings WireGuard to the environment's cluster, and a client connects", func() {
-		config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig())
-		s.must(err)
-		host := s.hosts[s.machine(node).Host]
-		s.must(host.AddVolume(s.t.Context(), dynamic.NewForConfigOrDie(config), node))
+		s.addVolumes(node, 1)
 		s.write("planrun.ncl", fmt.Sprintf(`{
 			services.vpn = { taskserv = "wireguard", values.image = %q },
 			environments.lab.cluster = "cluster.ncl",
@@ -108,7 +116,8 @@ func (s *site) wireGuard(node, client string) {
 		}
 		publicKey = secret("wireguard-keypair", "publickey")
 		ui := s.get("--namespace wireguard service wireguard-ui", "{.spec.clusterIP}:{.spec.ports[0].port}")
-		peer, err = host.AddPeer(s.t.Context(), ui, "admin", secret("wireguard-credentials", "password"))
+		var err error
+		peer, err = s.hosts[s.machine(node).Host].AddPeer(s.t.Context(), ui, "admin", secret("wireguard-credentials", "password"))
 		s.must(err)
 		connect()
 	})

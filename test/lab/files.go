@@ -5,7 +5,9 @@ package lab
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/planrun/planrun/internal/sandbox"
 )
@@ -14,7 +16,7 @@ import (
 //
 //	VERSION/bin/       kubeadm, kubelet and kubectl
 //	VERSION/images/    an archive of each image that this kubeadm expects, but CoreDNS
-//	images/            archives of BusyboxImage and WireGuardImage
+//	images/            an archive of each image below
 const Files = "/opt/lab"
 
 // The versions of Kubernetes in Files.
@@ -28,12 +30,19 @@ const (
 	BusyboxImage = "lab.invalid/busybox:1"
 	// WireGuardImage stands in for wg-easy as the WireGuard taskserv's image.
 	WireGuardImage = "lab.invalid/wireguard:1"
+	// PostgresImage is conda-forge's PostgreSQL, laid out as the official image is.
+	PostgresImage = "lab.invalid/postgres:1"
 )
 
-// ImportImages lets pods on the host use BusyboxImage and WireGuardImage.
-func (h *Host) ImportImages(ctx context.Context) error {
-	_, err := h.Run(ctx, `for f in `+Files+`/images/*.tar; do ctr --namespace k8s.io images import "$f" || exit; done`)
-	return err
+// ImportImages lets pods on the host use the images.
+func (h *Host) ImportImages(ctx context.Context, images ...string) error {
+	for _, image := range images {
+		name, _, _ := strings.Cut(path.Base(image), ":")
+		if _, err := h.Run(ctx, "ctr --namespace k8s.io images import "+Files+"/images/"+name+".tar"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cached returns a path in the lab's part of the project's cache.

@@ -96,7 +96,7 @@ func TestADestroyedHostLeavesNothingAndFreesItsName(t *testing.T) {
 	if _, err := l.Boot(t.Context(), "one"); err == nil {
 		t.Error("two hosts have one name")
 	}
-	must(t, h.ImportImages(t.Context()))
+	must(t, h.ImportImages(t.Context(), BusyboxImage))
 	// A paused container is the hardest thing to kill.
 	_, err = h.Run(t.Context(), "ctr -n k8s.io run --detach "+BusyboxImage+" c sleep 1000 && ctr -n k8s.io task pause c")
 	must(t, err)

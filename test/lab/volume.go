@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 )
@@ -29,15 +30,16 @@ spec:
         - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%q]}]
 `
 
-// AddVolume gives a cluster a local PersistentVolume of 1Gi on the host, named after
-// the Node that the host is. Any claim without a storage class can bind it.
-func (h *Host) AddVolume(ctx context.Context, cluster dynamic.Interface, name string) error {
+// AddVolume gives a cluster a local PersistentVolume of 1Gi on the host, which is
+// the Node of that name. Any claim without a storage class can bind it.
+func (h *Host) AddVolume(ctx context.Context, cluster dynamic.Interface, node string) error {
+	name := node + "-" + rand.String(5)
 	path := "/var/volumes/" + name
 	if _, err := h.Run(ctx, "mkdir -p "+path); err != nil {
 		return err
 	}
 	var volume unstructured.Unstructured
-	if err := yaml.Unmarshal(fmt.Appendf(nil, volumeManifest, name, path, name), &volume); err != nil {
+	if err := yaml.Unmarshal(fmt.Appendf(nil, volumeManifest, name, path, node), &volume); err != nil {
 		return err
 	}
 	volumes := cluster.Resource(schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"})

@@ -46,14 +46,15 @@ add_iptables() {
 	for name in ip{,6}tables{,-nft,-save,-restore}; do ln -s xtables-nft-multi "$layer/usr/sbin/$name"; done
 }
 
-# save ARCHIVE TAG COMMAND writes the image as `docker save` would.
+# save ARCHIVE TAG COMMAND [FIELDS] writes the image as `docker save` would.
+# FIELDS are more members of the image's configuration, in JSON.
 save() {
 	tar -C "$layer" -cf "$work/layer.tar" .
 	cat >"$work/config.json" <<-JSON
 		{
 		  "architecture": "amd64",
 		  "os": "linux",
-		  "config": {"Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"], "Cmd": ["$3"]},
+		  "config": {"Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"], "Cmd": ["$3"]${4:+, $4}},
 		  "rootfs": {"type": "layers", "diff_ids": ["sha256:$(sha256sum <"$work/layer.tar" | cut -d' ' -f1)"]}
 		}
 	JSON
