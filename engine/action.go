@@ -45,6 +45,18 @@ type Change struct {
 	Note string
 	// Diff is a unified diff. Previews fill it when asked to.
 	Diff string
+	// Unchecked marks a change that a preview could not try out. Note says why.
+	Unchecked bool
+	// Conflicts names the fields that the change takes from other managers.
+	Conflicts string
+	// UID and ResourceVersion identify the live object that the change was
+	// decided on. They are empty if there was none.
+	UID, ResourceVersion string
+}
+
+// Unchecked returns a change that a preview cannot try out, for the given reason.
+func Unchecked(object string, verb Verb, reason string) Change {
+	return Change{Object: object, Verb: verb, Note: "unchecked: " + reason, Unchecked: true}
 }
 
 func (c Change) String() string {
@@ -84,6 +96,8 @@ type Call struct {
 	Parent *Step
 	// Params is Step.Params, with references resolved when the step runs.
 	Params map[string]any
+	// Target is the runner's. It may be nil.
+	Target Target
 
 	emit func(Event)
 }

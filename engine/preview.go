@@ -2,9 +2,8 @@ package engine
 
 import (
 	"context"
-	"errors"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/planrun/planrun/internal/fanout"
 )
 
 // previewsAtOnce is enough to overlap the round trips of a whole ordinary plan.
@@ -30,28 +29,24 @@ func (r Runner) Preview(ctx context.Context, plan *Plan) ([]Preview, error) {
 	}
 
 	previews := make([]Preview, len(calls))
-	faults := make([]error, len(calls))
-	var group errgroup.Group
-	group.SetLimit(previewsAtOnce)
-	for i, call := range calls {
+	faults := fanout.All(len(calls), previewsAtOnce, func(i int) error {
+		call := calls[i]
 		previews[i].Step = call.Step
 		previewer, ok := r.Actions[call.Step.Action].(Previewer)
 		if !ok {
-			continue
-		}
-		group.Go(func() error {
-			err := pass.bounded(ctx, call, func(ctx context.Context) (err error) {
-				previews[i].Changes, err = previewer.Preview(ctx, call)
-				return err
-			})
-			if err != nil {
-				faults[i] = &StepError{Step: call.Step, Err: err}
-			}
 			return nil
+		}
+		err := pass.bounded(ctx, call, func(ctx context.Context) (err error) {
+			previews[i].Changes, err = previewer.Preview(ctx, call)
+			return err
 		})
+		if err != nil {
+			return &StepError{Step: call.Step, Err: err}
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	if err := errors.Join(group.Wait(), context.Cause(ctx)); err != nil {
-		return nil, err
-	}
-	return previews, errors.Join(faults...)
+	return previews, faults
 }

@@ -21,6 +21,8 @@ type Runner struct {
 	Timeout time.Duration
 	// Report, if set, receives every event of a plan, one call at a time.
 	Report func(Event)
+	// Target, if set, is passed to every action.
+	Target Target
 }
 
 // Run checks the plan and runs its steps in order. The first failure stops the
@@ -139,7 +141,7 @@ func (r *run) call(step, parent *Step) *Call {
 		defer r.reporting.Unlock()
 		r.Report(event)
 	}
-	return &Call{Plan: r.plan, Step: step, Parent: parent, Params: step.Params, emit: emit}
+	return &Call{Plan: r.plan, Step: step, Parent: parent, Params: step.Params, Target: r.Target, emit: emit}
 }
 
 // StatusOf tells how work that ran under ctx and returned err has ended.

@@ -59,7 +59,8 @@ func (s *Session) Succeed(ctx context.Context) (recorded bool, err error) {
 		s.Record.Installed, s.Record.Inputs, s.Record.UserValues = !s.Removes(), s.Inputs, s.Given
 	}
 	s.enterRun()
-	untidy = s.Record.Trim() || untidy
+	untidy = s.Record.TrimSnapshots(10) || untidy
+	s.Record.TrimHistory()
 	if err := s.store(ctx, false); err != nil {
 		return false, err
 	}
@@ -98,6 +99,6 @@ func (s *Session) Fail(ctx context.Context, status engine.Status, cause error) (
 	s.run.Status, s.run.Finished, s.run.Snapshot = status, time.Now().UTC(), nil
 	s.run.Message = strings.ToValidUTF8(headline[:min(len(headline), 500)], "")
 	s.enterRun()
-	s.Record.Trim()
+	s.Record.TrimHistory()
 	return s.store(ctx, false) == nil
 }

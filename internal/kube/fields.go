@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/base64"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,4 +67,9 @@ func EncodeData(data map[string][]byte) map[string]any {
 		encoded[key] = base64.StdEncoding.EncodeToString(value)
 	}
 	return encoded
+}
+
+// ListAnnotation reads an annotation that is a list with commas.
+func ListAnnotation(object *Object, key string) []string {
+	return strings.FieldsFunc(Annotation(object, key), func(r rune) bool { return r == ',' })
 }

@@ -4,6 +4,7 @@
 package state
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -11,11 +12,8 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// How much history a record holds.
-const (
-	maxRevisions = 50
-	maxSnapshots = 10
-)
+// maxRevisions bounds the runs that a record lists.
+const maxRevisions = 50
 
 // Running is the status of a run that has not ended, or was killed.
 const Running engine.Status = "running"
@@ -45,7 +43,7 @@ type Record struct {
 	// ForeignClaimSecrets lists, by UID, the Secrets that go with each claim that planrun
 	// uses and may not annotate.
 	ForeignClaimSecrets map[string][]string `json:"borrowed,omitempty"`
-	// Masked holds the secret values of recent runs, newest first.
+	// Masked holds the secret values that live objects other than Secrets may contain.
 	Masked []string `json:"masked,omitempty"`
 	// ReplicaCounts holds the replicas of the workloads that are being replaced.
 	ReplicaCounts map[string]ReplicaCount `json:"counts,omitempty"`
@@ -127,22 +125,79 @@ func (r *Record) Find(matches func(*Revision) bool) *Revision {
 	return nil
 }
 
-// Trim bounds the history, and reports whether a snapshot was dropped. However
-// many restarts follow a revision, it stays for as long as its snapshot does.
-func (r *Record) Trim() (dropped bool) {
-	var kept []Revision
-	snapshots := 0
+// IsPresent reports whether the instance is installed, wholly or in part.
+func (r *Record) IsPresent() bool {
+	last := r.LastDeploy()
+	return r.Installed || last != nil && last.Status != engine.Done
+}
+
+// HasDeployed reports whether these inputs were the last to be deployed, with success.
+func (r *Record) HasDeployed(inputs string) bool {
+	last := r.LastDeploy()
+	return r.Installed && r.Inputs == inputs && last != nil && last.Status == engine.Done
+}
+
+// Snapshots lists the stored snapshots, newest first. Revisions may share one.
+func (r *Record) Snapshots() (refs []SnapshotRef) {
 	for _, revision := range slices.Backward(r.History) {
-		if revision.Snapshot != nil {
-			if snapshots++; snapshots > maxSnapshots {
-				revision.Snapshot, dropped = nil, true
-			}
+		if revision.Snapshot != nil && !slices.Contains(refs, *revision.Snapshot) {
+			refs = append(refs, *revision.Snapshot)
 		}
+	}
+	return refs
+}
+
+// DropSnapshot makes the revisions that share a snapshot give it up.
+func (r *Record) DropSnapshot(ref SnapshotRef) {
+	for i, revision := range r.History {
+		if revision.Snapshot != nil && *revision.Snapshot == ref {
+			r.History[i].Snapshot = nil
+		}
+	}
+}
+
+// TrimSnapshots leaves snapshots to the newest revisions only, and reports whether any lost its own.
+func (r *Record) TrimSnapshots(keep int) (dropped bool) {
+	for i, revision := range slices.Backward(r.History) {
+		if revision.Snapshot == nil {
+			continue
+		}
+		keep--
+		if keep < 0 {
+			r.History[i].Snapshot, dropped = nil, true
+		}
+	}
+	return dropped
+}
+
+// TrimHistory bounds the history. However many restarts follow a revision, it
+// stays for as long as its snapshot does.
+func (r *Record) TrimHistory() {
+	var kept []Revision
+	for _, revision := range slices.Backward(r.History) {
 		if revision.Snapshot != nil || len(kept) < maxRevisions {
 			kept = append(kept, revision)
 		}
 	}
 	slices.Reverse(kept)
 	r.History = kept
-	return dropped
+}
+
+// Clone returns a copy whose maps and history can be edited. Its maps are not nil.
+// Other slices are shared, so they must be replaced rather than changed in place.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.Protected, clone.ForeignClaimSecrets = cloneMap(r.Protected), cloneMap(r.ForeignClaimSecrets)
+	clone.ReplicaCounts, clone.ConfigDigests = cloneMap(r.ReplicaCounts), cloneMap(r.ConfigDigests)
+	clone.History = slices.Clone(r.History)
+	if last := clone.Last(); last != nil {
+		last.Completed = maps.Clone(last.Completed)
+	}
+	return &clone
+}
+
+func cloneMap[V any](original map[string]V) map[string]V {
+	clone := make(map[string]V, len(original))
+	maps.Copy(clone, original)
+	return clone
 }

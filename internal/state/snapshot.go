@@ -50,7 +50,8 @@ func (s *Store) part(ref *SnapshotRef, i int) kube.Ref {
 	return kube.Secrets.Ref(s.Namespace, fmt.Sprintf("planrun.%s.%s.%d", s.Name, ref.Digest, i+1))
 }
 
-// SaveSnapshot stores a snapshot, split to fit, unless it is the same as current.
+// SaveSnapshot stores a snapshot, split to fit, unless it is the same as current,
+// which must be known to be intact.
 func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot, current *SnapshotRef) (*SnapshotRef, error) {
 	plain, err := json.Marshal(snapshot)
 	if err != nil {
@@ -67,10 +68,15 @@ func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot, current *S
 	for i, payload := range parts {
 		group.Go(func() error {
 			part := s.part(ref, i)
-			if _, err := s.Client.Create(ctx, part, s.secret(part, snapshotType, payload), kube.Write{}); !apierrors.IsAlreadyExists(err) {
-				return err
+			secret := s.secret(part, snapshotType, payload)
+			_, err := s.Client.Create(ctx, part, secret, kube.Write{})
+			if apierrors.IsAlreadyExists(err) || kube.IsOverQuota(err) {
+				// The one that is there may be damaged. A full quota hides that there is one.
+				if _, updateErr := s.Client.Update(ctx, part, secret); !apierrors.IsNotFound(updateErr) {
+					return updateErr
+				}
 			}
-			return nil
+			return err
 		})
 	}
 	return ref, group.Wait()
@@ -130,6 +136,17 @@ func (f SnapshotFile) Manifests() []*kube.Object {
 	manifests := make([]*kube.Object, len(f.Objects))
 	for i, content := range f.Objects {
 		manifests[i] = &kube.Object{Object: content}
+	}
+	return manifests
+}
+
+// ByID returns the manifests of all files.
+func (s *Snapshot) ByID() map[kube.ID]*kube.Object {
+	manifests := map[kube.ID]*kube.Object{}
+	for _, file := range s.Files {
+		for _, manifest := range file.Manifests() {
+			manifests[kube.IDOf(manifest)] = manifest
+		}
 	}
 	return manifests
 }

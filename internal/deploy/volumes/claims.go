@@ -1,0 +1,96 @@
+// Package volumes protects an instance's claims, records on them which Secrets
+// their data was written with, and notices when one has been lost.
+package volumes
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planrun/planrun/internal/kube"
+)
+
+const (
+	// ProtectedAnnotation is "true" on a claim that planrun must never delete, and on its volume.
+	ProtectedAnnotation = "planrun/protected"
+	// secretsAnnotation lists, on a claim or volume, the Secrets that its data
+	// was written with. namespaceLabel is their namespace, on a volume.
+	secretsAnnotation = "planrun/secrets"
+	namespaceLabel    = "planrun/namespace"
+	protectManager    = kube.Manager + "-protect"
+)
+
+// IsProtected reports whether a claim or volume, which may be nil, is protected.
+func IsProtected(object *kube.Object) bool {
+	return kube.Annotation(object, ProtectedAnnotation) == "true"
+}
+
+// IsRetained reports whether a volume outlives its claim.
+func IsRetained(volume *kube.Object) bool {
+	return kube.Field[string](volume, "spec", "persistentVolumeReclaimPolicy") == "Retain"
+}
+
+// ClaimID names a claim itself, and for a volume the claim that it is or was bound to.
+func ClaimID(object *kube.Object) kube.ID {
+	if id := kube.IDOf(object); id.Is(kube.Claims) {
+		return id
+	}
+	return kube.Claims.Ref(kube.Field[string](object, "spec", "claimRef", "namespace"), kube.Field[string](object, "spec", "claimRef", "name")).ID
+}
+
+// VolumeRef refers to a claim's volume. Its name is empty until the claim is bound.
+func VolumeRef(claim *kube.Object) kube.Ref {
+	return kube.Volumes.Ref("", kube.Field[string](claim, "spec", "volumeName"))
+}
+
+// TemplateOf returns the claim template from which a StatefulSet makes a claim of
+// this name, and for which pod. It is nil if the StatefulSet makes no such claim.
+func TemplateOf(set *kube.Object, claim string) (template *kube.Object, ordinal int64) {
+	for _, item := range kube.Field[[]any](set, "spec", "volumeClaimTemplates") {
+		fields, _ := item.(map[string]any)
+		template = &kube.Object{Object: fields}
+		suffix, matches := strings.CutPrefix(claim, template.GetName()+"-"+set.GetName()+"-")
+		if ordinal, err := strconv.ParseInt(suffix, 10, 64); matches && err == nil {
+			return template, ordinal
+		}
+	}
+	return nil, 0
+}
+
+// Makes reports whether a StatefulSet makes a claim of this name.
+func Makes(set *kube.Object, claim string) bool {
+	template, _ := TemplateOf(set, claim)
+	return template != nil
+}
+
+func findClaim(objects []*kube.Object, name string) *kube.Object {
+	if i := slices.IndexFunc(objects, func(o *kube.Object) bool { return o.GetName() == name && kube.IDOf(o).Is(kube.Claims) }); i >= 0 {
+		return objects[i]
+	}
+	return nil
+}
+
+// Advice words the commands that messages suggest.
+type Advice struct {
+	Instance string
+	// Aim, if set, adds to a command what makes it reach the cluster of this run.
+	Aim func(command string) string
+}
+
+func (a Advice) command(command string) string {
+	if a.Aim != nil {
+		command = a.Aim(command)
+	}
+	return "`" + command + "`"
+}
+
+// Unprotect returns the command that unprotects some claims.
+func (a Advice) Unprotect(namespace string, claims ...string) string {
+	return a.command(fmt.Sprintf("planrun unprotect %s %s -n %s", a.Instance, strings.Join(claims, " "), namespace))
+}
+
+// ToDelete says how to give up one claim's data. The instance may have others that must stay.
+func (a Advice) ToDelete(claim kube.ID) string {
+	return fmt.Sprintf("if its data may go, run %s first", a.Unprotect(claim.Namespace, claim.Name))
+}
