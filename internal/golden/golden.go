@@ -53,7 +53,7 @@ func Files(ctx context.Context, loader taskserv.Loader, c taskserv.Case) ([]File
 		if i < 0 {
 			i, files = len(files), append(files, File{Case: c, Name: name, mask: loader.Mask})
 		}
-		files[i].Recorded = tidy(text.Clean(content))
+		files[i].Recorded = withFinalNewline(text.Clean(content))
 	}
 	return files, nil
 }
@@ -84,13 +84,13 @@ func planned(ctx context.Context, loader taskserv.Loader, c taskserv.Case) ([]Fi
 		if err != nil {
 			return nil, err
 		}
-		files[i] = File{Case: c, Name: plan.Operation + suffix, Planned: tidy(content), mask: loader.Mask}
+		files[i] = File{Case: c, Name: plan.Operation + suffix, Planned: withFinalNewline(content), mask: loader.Mask}
 	}
 	return files, nil
 }
 
-// tidy ends text with one line end, however many an editor left.
-func tidy(content []byte) string { return string(bytes.TrimRight(content, "\n")) + "\n" }
+// withFinalNewline ends text with one line end, however many an editor left.
+func withFinalNewline(content []byte) string { return string(bytes.TrimRight(content, "\n")) + "\n" }
 
 // Path is the file's path, as messages show it.
 func (f File) Path() string { return f.Case.Shown(f.Name) }

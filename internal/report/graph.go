@@ -8,7 +8,7 @@ import (
 	"github.com/planrun/planrun/engine"
 )
 
-// A Graph is things in the order that they happen.
+// A Graph shows steps or services in the order that they run.
 type Graph struct {
 	Labels []string
 	// Edges lead from one label's index to that of a later one.

@@ -15,7 +15,7 @@ const (
 	maxRows   = 4
 )
 
-// A liveArea is the lines at the foot of a terminal that show what is under way:
+// A liveArea is the lines at the bottom of a terminal that show progress:
 // one for each run, with its step, its time so far and what it waits for.
 type liveArea struct {
 	stream Stream
@@ -67,7 +67,8 @@ func (a *liveArea) track(key string, event engine.Event) {
 	}
 	line := a.lines[i]
 	retitle := func(title string) {
-		if line.title, line.waiting = title, ""; event.Service == "" {
+		line.title, line.waiting = title, ""
+		if event.Service == "" {
 			line.since = time.Now()
 		} else {
 			line.title = event.Service + ": " + title
@@ -119,8 +120,8 @@ func (a *liveArea) draw(frame int) {
 	_, _ = a.stream.Write([]byte(out.String()))
 }
 
-// rows lays a line out. The reason for a wait comes at its end, so a wait that
-// does not fit goes on rows of its own, if there may be some.
+// rows lays a line out. The reason for a wait comes last and would be cut off, so
+// a wait that does not fit gets rows of its own, up to most.
 func (l *liveLine) rows(width, most int) []string {
 	head := fmt.Sprintf("%-34s %.1fs  ", l.title, time.Since(l.since).Seconds())
 	if whole := fit(head+l.waiting, width); most < 2 || len(whole) == len(head+l.waiting) {

@@ -2,8 +2,8 @@ package report
 
 import "github.com/planrun/planrun/engine"
 
-// writePreview prints what a dry run found, step by step. What is already as
-// declared takes no room.
+// writePreview prints what a dry run found, step by step. Unchanged objects are
+// left out.
 func writePreview(out Stream, changes []engine.Event) {
 	heading := ""
 	for _, event := range changes {

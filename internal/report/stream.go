@@ -56,7 +56,8 @@ func (s Stream) Linef(format string, args ...any) {
 func (s Stream) Diff(diff string) {
 	for line := range strings.Lines(diff) {
 		style := map[byte]Style{'+': Green, '-': Red, '@': Cyan}[line[0]]
-		if line = Printable(strings.TrimSuffix(line, "\n")); style != "" {
+		line = Printable(strings.TrimSuffix(line, "\n"))
+		if style != "" {
 			line = s.Paint(style, line)
 		}
 		_, _ = fmt.Fprintln(s.Writer, line)
@@ -71,7 +72,7 @@ func (s Stream) size() (width, height int) {
 	return 80, 24
 }
 
-// Printable drops the control characters with which a log could take over a terminal.
+// Printable drops the control characters with which a pod's log could control the terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {

@@ -7,7 +7,7 @@ import (
 	"github.com/planrun/planrun/engine"
 )
 
-// runFinished prints the line that sums a run up.
+// runFinished prints a run's summary line.
 func (p *textPrinter) runFinished(run *runState, event engine.Event) {
 	p.live.erase()
 	subject, took := subjectOf(event), elapsed(event.Seconds)

@@ -10,7 +10,7 @@ import (
 	"github.com/planrun/planrun/engine"
 )
 
-// objectsListed bounds the lines that one step spends on the objects that it changed.
+// objectsListed bounds how many changed objects are listed for one step.
 const objectsListed = 10
 
 // Text returns a printer for people. In a dry run, what would change is the
@@ -33,7 +33,7 @@ type textPrinter struct {
 	target string
 }
 
-// A runState is what the printer remembers of a run under way.
+// A runState is what the printer remembers about a run in progress.
 type runState struct {
 	changes []engine.Event // of the current step
 	counts  map[engine.Verb]int

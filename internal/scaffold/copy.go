@@ -14,8 +14,8 @@ import (
 //go:embed starter
 var starter embed.FS
 
-// start drafts the starter: a small web server.
-func (d *Draft) start() error {
+// copyStarter drafts the starter: a small web server.
+func (d *Draft) copyStarter() error {
 	files, err := fs.Sub(starter, "starter")
 	if err != nil {
 		return err

@@ -21,8 +21,9 @@ func (o object) creator() string {
 	return ""
 }
 
-// withoutServerFields copies an exported object, less what ties it to its cluster.
-// Elsewhere, an owner's ID would get it collected, and the rest get it refused.
+// withoutServerFields copies an exported object, without the fields that its cluster set.
+// In another cluster, an owner reference would get it garbage-collected, and the
+// server would refuse the other fields.
 func withoutServerFields(exported *kube.Object) *kube.Object {
 	manifest := exported.DeepCopy()
 	delete(manifest.Object, "status")

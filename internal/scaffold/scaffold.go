@@ -42,7 +42,7 @@ func New(ctx context.Context, arg, from string) (*Draft, error) {
 		d.Dir = filepath.Join("taskservs", arg)
 	}
 	if from == "" {
-		return d, d.start()
+		return d, d.copyStarter()
 	}
 	if text.IsStream(from) {
 		return d, d.convert(ctx, from)
@@ -91,7 +91,7 @@ func (d *Draft) Write(ctx context.Context, loader taskserv.Loader) (err error) {
 			return err
 		}
 	}
-	return d.record(ctx, loader)
+	return d.writeGoldenFiles(ctx, loader)
 }
 
 func isMissing(path string) bool {
@@ -99,7 +99,7 @@ func isMissing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func (d *Draft) record(ctx context.Context, loader taskserv.Loader) error {
+func (d *Draft) writeGoldenFiles(ctx context.Context, loader taskserv.Loader) error {
 	folder, err := taskserv.Locate(".", d.Dir+"/")
 	if err != nil {
 		return err

@@ -50,8 +50,8 @@ func (m *Mask) AddObject(object map[string]any) {
 
 var ordinaryWord = regexp.MustCompile(`^[a-z]{1,16}$`)
 
-// showNames masks the names, labels and images within shown afresh, from original.
-// A word that is both there and in a Secret is public already.
+// showNames masks the names, labels and images in shown again, from original, and
+// leaves ordinary words: one that names an object is public, even if a Secret holds it.
 func (m *Mask) showNames(original, shown any) {
 	switch original := original.(type) {
 	case []any:
@@ -82,7 +82,8 @@ var (
 // Object returns a copy of object that is safe to print.
 func (m *Mask) Object(object map[string]any) map[string]any {
 	masked, _ := m.Value(object).(map[string]any)
-	if m.showNames(object, masked); !IsSecret(object) {
+	m.showNames(object, masked)
+	if !IsSecret(object) {
 		return masked
 	}
 	for _, field := range []string{"data", "stringData"} {

@@ -42,7 +42,7 @@ func (l Loader) loadBatch(ctx context.Context, requests []Request, loaded []*Tas
 		queries[i] = request.query("all")
 	}
 	batch := l.withMask(l.Mask.Child(nil))
-	answers, batchErr := batch.ask(ctx, queries...)
+	answers, batchErr := batch.evaluate(ctx, queries...)
 
 	// Nickel does not say whose secret it met. One that a single answer holds is that answer's.
 	secrets, holders := make([][]string, len(requests)), map[string]int{}
@@ -57,12 +57,12 @@ func (l Loader) loadBatch(ctx context.Context, requests []Request, loaded []*Tas
 	for i, request := range requests {
 		var err error
 		if batchErr != nil || slices.ContainsFunc(secrets[i], isShared) {
-			// One at a time shows whose fault, or whose secret, it is.
+			// One at a time shows whose error, or whose secret, it is.
 			loaded[i], err = l.Load(ctx, request)
 		} else {
 			own := l.forService(request)
 			own.Mask.Add(secrets[i]...)
-			loaded[i], err = own.accept(ctx, request, queries[i], answers[i])
+			loaded[i], err = own.finishLoad(ctx, request, queries[i], answers[i])
 		}
 		if err != nil {
 			return &RequestError{Index: offset + i, Err: err}

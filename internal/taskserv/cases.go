@@ -62,20 +62,21 @@ func (l Loader) LoadCase(ctx context.Context, c Case) (*Taskserv, error) {
 // SetupFile holds, in a case's folder, the objects that a cluster must have beforehand.
 const SetupFile = "setup.yaml"
 
-// valuesFile refuses to guess: a misspelt values file would silently test the defaults.
+// valuesFile returns the name of the case's values file. It refuses a misspelt one,
+// which would silently test the defaults.
 func (c Case) valuesFile() (string, error) {
 	entries, err := fs.ReadDir(c.Folder.Files, c.File(""))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s: %w", c.Folder.Path, err)
 	}
-	var found, strays []string
+	var found, unexpected []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case !values.IsFile(name) || name == SetupFile || strings.HasPrefix(name, "."):
 		case strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), "values"):
 			found = append(found, name)
 		default:
-			strays = append(strays, name)
+			unexpected = append(unexpected, name)
 		}
 	}
 	switch {
@@ -83,8 +84,8 @@ func (c Case) valuesFile() (string, error) {
 		return "", fmt.Errorf("%s has %s; keep one", c.Shown(""), strings.Join(found, " and "))
 	case len(found) == 1:
 		return found[0], nil
-	case len(strays) > 0:
-		return "", fmt.Errorf("%s is not read: a case's values are in values%s", c.Shown(strays[0]), path.Ext(strays[0]))
+	case len(unexpected) > 0:
+		return "", fmt.Errorf("%s is not read: a case's values are in values%s", c.Shown(unexpected[0]), path.Ext(unexpected[0]))
 	}
 	return "", nil
 }

@@ -24,17 +24,17 @@ type describer struct {
 	source nickel.Source
 }
 
-// A place is a field, and what the records around it mean for it.
-type place struct {
+// A location is a field's path, and what it inherits from the records around it.
+type location struct {
 	path values.Path
 	// seed is the path of the nearest record with no value. An empty record is put
 	// there, so that its contract shows its fields.
 	seed values.Path
-	// weak is set under a default, where nothing is fixed.
-	weak bool
+	// underDefault says that a parent has the priority default, so the field is not fixed.
+	underDefault bool
 }
 
-func (p place) field() []string { return append([]string{"taskserv"}, p.path...) }
+func (p location) field() []string { return append([]string{"taskserv"}, p.path...) }
 
 func (d describer) job(seed values.Path) nickel.Job {
 	data := map[string]any{}
@@ -44,14 +44,15 @@ func (d describer) job(seed values.Path) nickel.Job {
 	return nickel.Job{Function: "fun sources seed => std.array.first sources & seed", Sources: []nickel.Source{d.source}, Data: data}
 }
 
-func (d describer) query(ctx context.Context, at place) (nickel.Metadata, error) {
+func (d describer) query(ctx context.Context, at location) (nickel.Metadata, error) {
 	return d.nickel.Query(ctx, d.job(at.seed), at.field())
 }
 
-func (d describer) describeAll(ctx context.Context, parent place, keys []string) ([]Field, error) {
+func (d describer) describeAll(ctx context.Context, parent location, keys []string) ([]Field, error) {
 	described := make([][]Field, len(keys))
 	group, ctx := errgroup.WithContext(ctx)
-	if group.SetLimit(1); parent.path == nil {
+	group.SetLimit(1)
+	if parent.path == nil {
 		group.SetLimit(runtime.GOMAXPROCS(0))
 	}
 	for i, key := range slices.Sorted(slices.Values(keys)) {
@@ -66,7 +67,7 @@ func (d describer) describeAll(ctx context.Context, parent place, keys []string)
 	return slices.Concat(described...), err
 }
 
-func (d describer) describe(ctx context.Context, at place) ([]Field, error) {
+func (d describer) describe(ctx context.Context, at location) ([]Field, error) {
 	metadata, err := d.query(ctx, at)
 	if lacksValue(err) {
 		return d.describeDerived(ctx, at)
@@ -75,22 +76,23 @@ func (d describer) describe(ctx context.Context, at place) ([]Field, error) {
 		return nil, err
 	}
 	field := Field{Path: at.path, Type: typeOf(metadata.Type, metadata.Contracts), Doc: metadata.Doc, Kind: Fixed}
-	at.weak = at.weak || metadata.Priority == "default"
+	at.underDefault = at.underDefault || metadata.Priority == "default"
 	switch {
 	case metadata.Preview == "":
-		if field.Kind = Required; metadata.Optional {
+		field.Kind = Required
+		if metadata.Optional {
 			field.Kind = Optional
 		}
 		at.seed = at.path
 		seeded, _ := d.query(ctx, at) // any contract but a record's refuses the seed
 		metadata.Fields = seeded.Fields
-	case at.weak:
+	case at.underDefault:
 		field.Kind = Default
 	}
 	if plainLiteral.MatchString(metadata.Preview) {
 		field.HasValue = json.Unmarshal([]byte(metadata.Preview), &field.Value) == nil
 	}
-	if len(at.path) == maxFieldDepth || at.weak && strings.HasPrefix(field.Type, "{ _") {
+	if len(at.path) == maxFieldDepth || at.underDefault && strings.HasPrefix(field.Type, "{ _") {
 		return d.evaluate(ctx, at, field)
 	}
 
@@ -98,7 +100,7 @@ func (d describer) describe(ctx context.Context, at place) ([]Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A record is listed whole unless its fields have something of their own to say.
+	// A record is listed as one value unless a field has its own type, doc or kind.
 	if !slices.ContainsFunc(inner, func(f Field) bool { return f.Type != "" || f.Doc != "" || f.Kind != field.Kind }) {
 		return d.evaluate(ctx, at, field)
 	}
@@ -108,7 +110,7 @@ func (d describer) describe(ctx context.Context, at place) ([]Field, error) {
 	return append([]Field{field}, inner...), nil
 }
 
-func (d describer) describeDerived(ctx context.Context, at place) ([]Field, error) {
+func (d describer) describeDerived(ctx context.Context, at location) ([]Field, error) {
 	outline, err := d.nickel.Outline(ctx, d.job(nil))
 	for _, key := range at.field() {
 		outline = outline.Fields[key]
@@ -116,13 +118,14 @@ func (d describer) describeDerived(ctx context.Context, at place) ([]Field, erro
 	return []Field{{Path: at.path, Type: typeOf(outline.Type, outline.Contracts), Doc: outline.Doc, Kind: Derived}}, err
 }
 
-// evaluate gives a field its value, of which a query has only the start.
-func (d describer) evaluate(ctx context.Context, at place, field Field) ([]Field, error) {
+// evaluate exports a field's value, since a query returns only a preview of it.
+func (d describer) evaluate(ctx context.Context, at location, field Field) ([]Field, error) {
 	if field.HasValue || field.Kind != Default && field.Kind != Fixed {
 		return []Field{field}, nil
 	}
 	err := d.nickel.ExportField(ctx, d.job(at.seed), at.field(), &field.Value)
-	if field.HasValue = err == nil; lacksValue(err) {
+	field.HasValue = err == nil
+	if lacksValue(err) {
 		field.Kind, err = Derived, nil
 	}
 	return []Field{field}, err
@@ -133,7 +136,7 @@ var plainLiteral = regexp.MustCompile(`^(true|false|-?\d{1,6}|"[^\\"…]*"|\[ *\
 
 func lacksValue(err error) bool {
 	report, ok := errors.AsType[*nickel.Error](err)
-	return ok && named(report, "missing definition for") != ""
+	return ok && quotedAfter(report, "missing definition for") != ""
 }
 
 // recordLiteral matches from the first record contract on that names its fields.

@@ -77,7 +77,7 @@ func (l Loader) Load(ctx context.Context, request Request) (*Taskserv, error) {
 }
 
 // Instance evaluates only a taskserv's name and namespace, so that it needs
-// none of the other required values, nor a plan that is sound.
+// none of the other required values, nor a valid plan.
 func (l Loader) Instance(ctx context.Context, request Request) (name, namespace string, err error) {
 	t, err := l.forService(request).load(ctx, request, request.query("instance"))
 	if err != nil {
@@ -87,21 +87,21 @@ func (l Loader) Instance(ctx context.Context, request Request) (name, namespace 
 }
 
 func (l Loader) load(ctx context.Context, request Request, q query) (*Taskserv, error) {
-	answers, err := l.ask(ctx, q)
+	answers, err := l.evaluate(ctx, q)
 	if err == nil {
-		return l.accept(ctx, request, q, answers[0])
+		return l.finishLoad(ctx, request, q, answers[0])
 	}
 	report, isReport := errors.AsType[*nickel.Error](err)
 	if !isReport {
 		return nil, err
 	}
-	if retry, ok := q.withTags(report); ok {
+	if retry, ok := q.withEnumTags(report); ok {
 		return l.load(ctx, request, retry)
 	}
 	return nil, l.explain(ctx, request, q, report)
 }
 
-func (l Loader) ask(ctx context.Context, queries ...query) ([]answer, error) {
+func (l Loader) evaluate(ctx context.Context, queries ...query) ([]answer, error) {
 	job := nickel.Job{Function: driver, Data: queries}
 	for i, q := range queries {
 		names := []string{ValuesFile, PlanFile}
@@ -126,8 +126,8 @@ func (l Loader) ask(ctx context.Context, queries ...query) ([]answer, error) {
 	return answers, err
 }
 
-// accept checks what no contract can, and makes a Taskserv of the answer.
-func (l Loader) accept(ctx context.Context, request Request, q query, a answer) (*Taskserv, error) {
+// finishLoad checks what no contract can, and makes a Taskserv of the answer.
+func (l Loader) finishLoad(ctx context.Context, request Request, q query, a answer) (*Taskserv, error) {
 	if a.Lacks != "" {
 		return nil, fmt.Errorf("%s/%s.ncl must be a record with a record `%[2]s` in it", request.Folder.Path, a.Lacks)
 	}
@@ -140,10 +140,10 @@ func (l Loader) accept(ctx context.Context, request Request, q query, a answer) 
 		}
 		return nil, errors.Join(faults...)
 	}
-	if err := l.refuseFixed(ctx, request, q, a); err != nil {
+	if err := l.checkFixedValues(ctx, request, q, a); err != nil {
 		return nil, err
 	}
-	if err := l.refuseRespelt(ctx, request, q); err != nil {
+	if err := l.checkCoercedValues(ctx, request, q); err != nil {
 		return nil, err
 	}
 	return newTaskserv(request, a, l.Mask)

@@ -28,22 +28,22 @@ func (e *RequiredError) Error() string {
 // explain puts a line above Nickel's report that says which of the user's values
 // it is about: Nickel has seen them only as data, with no origin.
 func (l Loader) explain(ctx context.Context, request Request, q query, report *nickel.Error) error {
-	if key := named(report, "missing definition for"); key != "" && !strings.Contains(report.Report, "schemas/lib/"+PlanFile) {
+	if key := quotedAfter(report, "missing definition for"); key != "" && !strings.Contains(report.Report, "schemas/lib/"+PlanFile) {
 		return &RequiredError{taskserv: request.Folder.Name, key: key, report: report}
 	}
-	if path := q.pathTo(named(report, "extra field")); len(path) > 1 {
+	if path := q.pathTo(quotedAfter(report, "extra field")); len(path) > 1 {
 		fields := q.without(path)
 		fields.Want, fields.Path = "fields", path[:len(path)-1]
-		if answers, err := l.ask(ctx, fields); err == nil {
+		if answers, err := l.evaluate(ctx, fields); err == nil {
 			return unknownValue(request, path, answers[0].Declared)
 		}
 		return fmt.Errorf("%w\n\n%w", unknownValue(request, path, nil), report)
 	}
-	if path := q.pathTo(named(report, "contract broken by the value of")); path != nil {
+	if path := q.pathTo(quotedAfter(report, "contract broken by the value of")); path != nil {
 		given, _ := path.In(q.Values)
 		return fmt.Errorf("%s: bad value for %q%s\n\n%w", request.Values.Origin(path), path.String(), textHint(given, report), report)
 	}
-	if field := named(report, "extra field"); field != "" && strings.Contains(report.Report, PlanFile) {
+	if field := quotedAfter(report, "extra field"); field != "" && strings.Contains(report.Report, PlanFile) {
 		return fmt.Errorf("%s/%s: unknown field %q%s\n\n%w", request.Folder.Path, PlanFile, field, suggest.Hint(field, planFields()), report)
 	}
 	return report
@@ -81,8 +81,8 @@ func planFields() (names []string) {
 	return names
 }
 
-// named returns the name that the report quotes after a phrase.
-func named(report *nickel.Error, phrase string) string {
+// quotedAfter returns the name that the report quotes after a phrase.
+func quotedAfter(report *nickel.Error, phrase string) string {
 	match := regexp.MustCompile(phrase + "s? `([^`]+)`").FindStringSubmatch(report.Report)
 	if match == nil {
 		return ""
@@ -118,13 +118,13 @@ func (q query) without(path values.Path) query {
 	return q
 }
 
-// withTags returns the query with a value marked as enum tags, if the report
+// withEnumTags returns the query with a value marked as enum tags, if the report
 // shows that an enum contract refused it for being text.
-func (q query) withTags(report *nickel.Error) (query, bool) {
+func (q query) withEnumTags(report *nickel.Error) (query, bool) {
 	if !strings.Contains(report.Report, "expected an enum") {
 		return q, false
 	}
-	for _, path := range q.pathsTo(named(report, "contract broken by the value of")) {
+	for _, path := range q.pathsTo(quotedAfter(report, "contract broken by the value of")) {
 		if _, marked := path.In(q.Tags); !marked {
 			q.Tags = values.Set{}.With("", q.Tags).With("", path.Record(true)).Record()
 			return q, true

@@ -33,8 +33,8 @@ const (
 	Group FieldKind = "group"
 )
 
-// Fields lists the values that a taskserv declares, in order. It needs none of
-// them. Nickel tells of one field at a time, so this is too slow for a run.
+// Fields lists the values that a taskserv declares, in order, even if required ones
+// are missing. Nickel describes one field at a time, so this is too slow for a run.
 func (l Loader) Fields(ctx context.Context, folder *Folder) ([]Field, error) {
 	d := describer{nickel: l.Nickel, source: folder.Source(ValuesFile)}
 	root, err := d.nickel.Query(ctx, d.job(nil), []string{"taskserv"})
@@ -44,8 +44,8 @@ func (l Loader) Fields(ctx context.Context, folder *Folder) ([]Field, error) {
 	if len(root.Fields) == 0 {
 		return nil, fmt.Errorf("%s/%s must be a record with a record `taskserv` in it", folder.Path, ValuesFile)
 	}
-	fields, err := d.describeAll(ctx, place{}, root.Fields)
-	// ts.Taskserv offers these to authors. Where the author declined, they are noise.
+	fields, err := d.describeAll(ctx, location{}, root.Fields)
+	// ts.Taskserv declares these for every taskserv. Hide them if the author has not set them.
 	return slices.DeleteFunc(fields, func(f Field) bool {
 		return f.Kind == Optional && (f.Path.String() == "credentials" || f.Path.String() == "outputs")
 	}), err

@@ -11,34 +11,35 @@ import (
 	"github.com/planrun/planrun/internal/values"
 )
 
-// refuseFixed reports a value that had no effect. A contract may also rewrite a
-// value, so the proof is that the result is the same without it.
-func (l Loader) refuseFixed(ctx context.Context, request Request, q query, a answer) error {
-	suspects := untaken(nil, q.Values, a.Taskserv)
+// checkFixedValues refuses a value that had no effect. A contract may rewrite a
+// value, so one counts as ignored only if the result is the same without it.
+func (l Loader) checkFixedValues(ctx context.Context, request Request, q query, a answer) error {
+	ignored := ignoredPaths(nil, q.Values, a.Taskserv)
 	if q.Want == "instance" {
-		suspects = slices.DeleteFunc(suspects, func(path values.Path) bool { return a.Taskserv[path[0]] == nil })
+		ignored = slices.DeleteFunc(ignored, func(path values.Path) bool { return a.Taskserv[path[0]] == nil })
 	}
-	// A fixed value keeps its neighbours out too, so each is tried without the others.
-	innocent := q
-	for _, path := range suspects {
-		innocent = innocent.without(path)
+	// A fixed value also stops the other fields of its record from being set,
+	// so each is tried without the others.
+	withoutIgnored := q
+	for _, path := range ignored {
+		withoutIgnored = withoutIgnored.without(path)
 	}
-	for _, path := range suspects {
+	for _, path := range ignored {
 		given, _ := path.In(q.Values)
-		without := innocent
+		without := withoutIgnored
 		without.Want, without.Path = "value", path
 		with := without
 		with.Values = values.Set{}.With("", without.Values).With("", path.Record(given)).Record()
 
-		answers, err := l.ask(ctx, with)
+		answers, err := l.evaluate(ctx, with)
 		if err == nil && sameJSON(answers[0].Value, given) {
 			continue
 		}
-		// There is no value at the path if it leads through a fixed one that is no record.
-		got, blocked := any(nil), err != nil && a.blocks(path)
+		// There is no value at the path if it has a fixed parent that is not a record.
+		got, blocked := any(nil), err != nil && a.hasScalarParent(path)
 		if err == nil {
 			got = answers[0].Value
-			answers, err = l.ask(ctx, without) // which fails if the value is required
+			answers, err = l.evaluate(ctx, without) // which fails if the value is required
 		}
 		if blocked || err == nil && sameJSON(got, answers[0].Value) {
 			if _, isRecord := got.(map[string]any); isRecord {
@@ -51,8 +52,8 @@ func (l Loader) refuseFixed(ctx context.Context, request Request, q query, a ans
 	return nil
 }
 
-// blocks reports whether something that is no record lies on the way to the path.
-func (a answer) blocks(path values.Path) bool {
+// hasScalarParent reports whether a parent of the path is not a record.
+func (a answer) hasScalarParent(path values.Path) bool {
 	for i := 1; i < len(path); i++ {
 		if value, found := path[:i].In(a.Taskserv); found {
 			if _, isRecord := value.(map[string]any); !isRecord {
@@ -63,14 +64,14 @@ func (a answer) blocks(path values.Path) bool {
 	return false
 }
 
-// untaken lists the paths of the given values that the result does not show.
-func untaken(parent values.Path, given, result map[string]any) (paths []values.Path) {
+// ignoredPaths lists the paths of the given values that the result does not show.
+func ignoredPaths(parent values.Path, given, result map[string]any) (paths []values.Path) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		path := append(slices.Clip(parent), key)
 		got, exported := result[key]
 		inner, isRecord := given[key].(map[string]any)
 		if gotInner, gotRecord := got.(map[string]any); isRecord && (gotRecord || len(inner) > 0) {
-			paths = append(paths, untaken(path, inner, gotInner)...)
+			paths = append(paths, ignoredPaths(path, inner, gotInner)...)
 		} else if !exported || !sameJSON(given[key], got) {
 			paths = append(paths, path)
 		}

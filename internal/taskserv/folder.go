@@ -57,9 +57,9 @@ func Locate(base, arg string) (*Folder, error) {
 		}
 		return open(arg)
 	}
-	for _, shelf := range shelves(base) {
-		if info, err := os.Stat(filepath.Join(shelf, arg)); arg != "" && err == nil && info.IsDir() {
-			return open(filepath.Join(shelf, arg))
+	for _, dir := range searchDirs(base) {
+		if info, err := os.Stat(filepath.Join(dir, arg)); arg != "" && err == nil && info.IsDir() {
+			return open(filepath.Join(dir, arg))
 		}
 	}
 	if folder := FromCatalogue(arg); folder != nil {
@@ -80,10 +80,10 @@ func List(base string) []*Folder {
 			folders = append(folders, folder)
 		}
 	}
-	for _, shelf := range shelves(base) {
-		entries, _ := os.ReadDir(shelf) // most of the shelves do not exist
+	for _, dir := range searchDirs(base) {
+		entries, _ := os.ReadDir(dir) // most of these do not exist
 		for _, entry := range entries {
-			folder, _ := open(filepath.Join(shelf, entry.Name())) // nor is all on one a taskserv
+			folder, _ := open(filepath.Join(dir, entry.Name())) // entries that are not taskservs are skipped
 			add(folder)
 		}
 	}
@@ -96,12 +96,12 @@ func List(base string) []*Folder {
 }
 
 // Own is [List] without the catalogue. A folder that has a plan and no values is
-// an error here: a check of every taskserv must not pass over it.
+// an error here: a check of every taskserv must not skip it.
 func Own(base string) ([]*Folder, error) {
-	for _, shelf := range shelves(base) {
-		plans, _ := fs.Glob(os.DirFS(shelf), "*/"+PlanFile) // the pattern is sound
+	for _, dir := range searchDirs(base) {
+		plans, _ := fs.Glob(os.DirFS(dir), "*/"+PlanFile) // the pattern is valid
 		for _, plan := range plans {
-			if _, err := open(filepath.Join(shelf, path.Dir(plan))); err != nil {
+			if _, err := open(filepath.Join(dir, path.Dir(plan))); err != nil {
 				return nil, err
 			}
 		}
@@ -122,8 +122,8 @@ func FromCatalogue(name string) *Folder {
 	return &Folder{Name: name, Path: shown, Files: files, renderer: templates.New(files, shown)}
 }
 
-// shelves lists the taskservs/ folders of base and its parents, nearest first.
-func shelves(base string) []string {
+// searchDirs lists the taskservs/ folders of base and its parents, nearest first.
+func searchDirs(base string) []string {
 	var dirs []string
 	dir, err := filepath.Abs(base)
 	for last := ""; err == nil && dir != last; last, dir = dir, filepath.Dir(dir) {
@@ -155,7 +155,7 @@ func open(dir string) (*Folder, error) {
 
 // Summary is the comment on the first line of the taskserv's values, if there is one.
 func (f *Folder) Summary() string {
-	content, _ := text.Read(f.Files, ValuesFile) // evaluating it says what is wrong
+	content, _ := text.Read(f.Files, ValuesFile) // evaluation reports an unreadable file
 	first, _, _ := strings.Cut(string(text.Clean(content)), "\n")
 	if comment, ok := strings.CutPrefix(first, "#"); ok {
 		return strings.TrimSpace(comment)

@@ -66,17 +66,17 @@ func (t *Taskserv) Files(ctx context.Context, name string) ([]*engine.File, erro
 	return files, nil
 }
 
-// refuseTwins finds an object that a file has both with the taskserv's namespace
-// and with none. They are applied at once, so chance would pick the one that stays.
-func (t *Taskserv) refuseTwins(file *engine.File) error {
-	type sighting struct {
+// checkDuplicateObjects refuses an object that a file has both with the taskserv's
+// namespace and with none. They are applied concurrently, so either could win.
+func (t *Taskserv) checkDuplicateObjects(file *engine.File) error {
+	type occurrence struct {
 		line      int
 		namespace string
 	}
-	seen := map[kube.ID]sighting{}
+	seen := map[kube.ID]occurrence{}
 	for _, document := range file.Documents {
 		id := kube.IDOf(&kube.Object{Object: document.Content})
-		here := sighting{document.Line, id.Namespace}
+		here := occurrence{document.Line, id.Namespace}
 		id.Namespace = cmp.Or(id.Namespace, t.Namespace)
 		if first, repeated := seen[id]; repeated && first.namespace != here.namespace {
 			return fmt.Errorf("%s:%d: %s is in this file already, from line %d", file.Path, here.line, id, first.line)

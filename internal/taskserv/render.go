@@ -21,8 +21,8 @@ import (
 // suffixes are what may follow a step's `file` in its template's name.
 var suffixes = []string{".yaml.j2", ".yml.j2", ".yaml", ".yml", ".j2", ""}
 
-// attachFiles renders the steps' templates. What hangs on a blank step never
-// runs, so it is not rendered: it may need values that are switched off.
+// attachFiles renders the steps' templates. The pre and post steps of a blank step
+// never run, so they are not rendered: they may need values that are switched off.
 func (t *Taskserv) attachFiles(ctx context.Context, steps []engine.Step) error {
 	var faults []error
 	for i := range steps {
@@ -57,12 +57,12 @@ func (t *Taskserv) File(ctx context.Context, name string) (*engine.File, error) 
 			err = errors.Join(err, t.Folder.CheckSuffix(template))
 		}
 	}
-	// Even after a fault, since its excerpt has to be masked.
-	t.learnSecrets(file, out)
+	// Also after a parse error, whose excerpt must be masked.
+	t.registerSecrets(file, out)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.refuseTwins(file); err != nil {
+	if err := t.checkDuplicateObjects(file); err != nil {
 		return nil, err
 	}
 	t.files[name] = file
@@ -129,7 +129,7 @@ func (f *Folder) CheckSuffix(template string) error {
 	if ext := path.Ext(template); ext != ".yaml" && ext != ".yml" {
 		return nil
 	}
-	content, _ := text.Read(f.Files, template) // whatever needs the file says that it cannot be read
+	content, _ := text.Read(f.Files, template) // rendering reports an unreadable file
 	content = text.Clean(content)
 	at := usesValues.FindIndex(content)
 	if at == nil {
@@ -142,7 +142,7 @@ func (f *Folder) CheckSuffix(template string) error {
 // Templates lists, in order, the paths of the folder's templates.
 func (f *Folder) Templates() []string {
 	var files []string
-	// A folder with no templates has none to list, which is not a fault.
+	// A folder with no templates is not an error.
 	_ = fs.WalkDir(f.Files, "templates", func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && !strings.HasSuffix(file, "~") {
 			files = append(files, file)

@@ -24,9 +24,9 @@ func markSecrets(values map[string]any, mask *secret.Mask) any {
 	})
 }
 
-// learnSecrets tells the mask of a file's Secrets, and of whatever its template
+// registerSecrets tells the mask of a file's Secrets, and of whatever its template
 // made from a secret value. The file has no documents if it did not parse.
-func (t *Taskserv) learnSecrets(file *engine.File, out *templates.Output) {
+func (t *Taskserv) registerSecrets(file *engine.File, out *templates.Output) {
 	var shown []any
 	for _, document := range file.Documents {
 		t.Mask.AddObject(document.Content)

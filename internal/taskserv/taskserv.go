@@ -68,7 +68,7 @@ func (t *Taskserv) Operations() []string {
 }
 
 // Plan resolves an operation: its steps, with their templates rendered and parsed.
-// It reports the faults of all the steps at once.
+// It reports the errors of all the steps at once.
 func (t *Taskserv) Plan(ctx context.Context, operation string) (*engine.Plan, error) {
 	plan, err := t.Draft(ctx, operation)
 	if err != nil {
@@ -77,16 +77,16 @@ func (t *Taskserv) Plan(ctx context.Context, operation string) (*engine.Plan, er
 	return plan, nil
 }
 
-// Draft is [Taskserv.Plan] for those who look for more faults. If only templates
-// are at fault it returns the plan too, with their files blank. It must not be run.
+// Draft is [Taskserv.Plan] for validation. If only templates fail, it returns the
+// plan with the error, and their files are blank. Such a plan must not be run.
 func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, error) {
 	if known := t.Operations(); !slices.Contains(known, operation) {
 		return nil, fmt.Errorf("%s has no operation %q (it has %s)%s",
 			t.Folder.Name, operation, strings.Join(known, ", "), suggest.Hint(operation, known))
 	}
-	if misspelt := t.misspelt(operation); misspelt != "" {
+	if typo := t.misspelledOperation(operation); typo != "" {
 		return nil, fmt.Errorf("%s/%s has no %s, but has %q: is that a typo? If not, add `%[3]s = []`",
-			t.Folder.Path, PlanFile, operation, misspelt)
+			t.Folder.Path, PlanFile, operation, typo)
 	}
 	steps, err := decodeSteps(t.operations[operation])
 	if err != nil {
@@ -99,23 +99,23 @@ func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, e
 	}, err
 }
 
-// misspelt returns the author's operation that looks like a standard one that
+// misspelledOperation returns the author's operation that looks like a standard one that
 // the plan lacks. Otherwise `udpate = [...]` would make update a silent no-op.
-func (t *Taskserv) misspelt(operation string) string {
+func (t *Taskserv) misspelledOperation(operation string) string {
 	if _, present := t.operations[operation]; present {
 		return ""
 	}
 	for _, own := range t.Operations()[len(StandardOperations()):] {
-		if oneSlipApart(strings.ToLower(own), operation) {
+		if oneEditApart(strings.ToLower(own), operation) {
 			return own
 		}
 	}
 	return ""
 }
 
-// oneSlipApart reports whether a becomes b by adding, dropping, changing or
+// oneEditApart reports whether a becomes b by adding, dropping, changing or
 // swapping one letter. It is stricter than a suggestion: "restore" is no typo.
-func oneSlipApart(a, b string) bool {
+func oneEditApart(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

@@ -2,7 +2,7 @@ package text
 
 import "fmt"
 
-// Count spells a number of things: "1 step", "2 steps".
+// Count formats a number of things: "1 step", "2 steps".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

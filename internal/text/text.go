@@ -69,12 +69,13 @@ func Clean(content []byte) []byte {
 	return bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 }
 
-// CheckEncoding refuses cleaned text that is not UTF-8. Decoders would put
-// another character in place of each odd byte, and say nothing.
+// CheckEncoding refuses cleaned text that is not UTF-8. Decoders would silently
+// replace each invalid byte.
 func CheckEncoding(name, content string) error {
 	number := 0
 	for line := range strings.Lines(content) {
-		if number++; !utf8.ValidString(line) {
+		number++
+		if !utf8.ValidString(line) {
 			return fmt.Errorf("%s:%d: this line is not UTF-8; save the file in that encoding", name, number)
 		}
 	}

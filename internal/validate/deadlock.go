@@ -13,8 +13,8 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// stuckRollout explains why a workload's new pod would wait for what its old
-// pod holds until the new one is ready. It is empty if it would not.
+// stuckRollout describes a deadlock: the new pod needs a port or a claim that the
+// old pod holds until the new one is ready. It is empty if there is none.
 func stuckRollout(workload object, all []object) string {
 	var fix string
 	switch {
@@ -60,7 +60,7 @@ func surges(daemonSet *kube.Object) bool {
 	return s.Type != "OnDelete" && surge > 0
 }
 
-// exclusive names something that a workload's pod cannot share with its successor.
+// exclusive names a host port or a claim that a workload's old and new pods cannot share.
 func exclusive(workload object, all []object) string {
 	pod := kube.PodSpec(workload.Object)
 	for _, volume := range pod.Volumes {

@@ -20,7 +20,7 @@ import (
 // not built in, only the metadata is known. It never quotes a value.
 func checkFields(object *kube.Object) []string {
 	content := maps.Clone(object.Object)
-	// The step's own check covers these.
+	// The action's Check validates these.
 	metadata := maps.Clone(kube.Field[map[string]any](object, "metadata"))
 	delete(metadata, "labels")
 	delete(metadata, "annotations")

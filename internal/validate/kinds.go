@@ -17,7 +17,7 @@ import (
 //go:embed kinds.txt
 var table string
 
-// An api is the table, read. A type is a record's name, a key of scalars, "any",
+// An api is the parsed table. A type is a record's name, a key of scalars, "any",
 // or another type after "[]" for a list or "{}" for a mapping.
 type api struct {
 	kinds   map[schema.GroupVersionKind]string
@@ -44,7 +44,7 @@ var builtin = sync.OnceValue(func() api {
 	return known
 })
 
-// unknownKind explains a kind that is a slip for a built-in one. It is empty
+// unknownKind reports a kind that looks like a mistyped built-in one. It is empty
 // for any that a CRD, a beta API or a newer Kubernetes might provide.
 func unknownKind(kind schema.GroupVersionKind) string {
 	var siblings []string
@@ -57,7 +57,7 @@ func unknownKind(kind schema.GroupVersionKind) string {
 			home = known.GroupVersion()
 		}
 	}
-	// A CRD's group has a dot. Of the old betas, these two groups' are still met.
+	// A CRD's group has a dot. The removed beta versions of these two groups are still common.
 	removed := kind.Version == "v1beta1" && (kind.Group == "networking.k8s.io" && strings.HasPrefix(kind.Kind, "Ingress") || kind.Group == "rbac.authorization.k8s.io")
 	if !home.Empty() && (!strings.Contains(kind.Group, ".") || removed) {
 		return fmt.Sprintf("its apiVersion is %s, not %s", home, kind.GroupVersion())

@@ -37,8 +37,8 @@ func (v *validation) checkNames(known engine.Actions, steps []engine.Step) error
 	return errors.Join(faults...)
 }
 
-// unusedTemplates reports the files that no step used. Values that no case tries
-// may yet reach one, so it also counts as used if the plan or a template names it.
+// unusedTemplates reports the files that no step used. Values other than the test
+// cases' may use one, so it also counts as used if the plan or a template names it.
 func (v *validation) unusedTemplates() error {
 	plan := nickelComment.ReplaceAllString(v.read(taskserv.PlanFile), "")
 	files := v.folder.Templates()
@@ -73,7 +73,7 @@ func quoted(names ...string) *regexp.Regexp {
 	return regexp.MustCompile(`["'/](?:` + strings.Join(names, "|") + `)["']`)
 }
 
-// read returns nothing for a file that cannot be read: whatever needs it says so.
+// read returns nothing for a file that cannot be read: rendering reports that.
 func (v *validation) read(name string) string {
 	content, _ := text.Read(v.folder.Files, name)
 	return string(text.Clean(content))

@@ -31,7 +31,7 @@ func objectsOf(plan *engine.Plan, step *engine.Step) []object {
 	return objects
 }
 
-// declaredBy returns the objects that the plans create, those of a file once.
+// declaredBy returns the objects that the plans create, listing each file once.
 func declaredBy(plans ...*engine.Plan) []object {
 	var objects []object
 	seen := map[*engine.File]bool{}
@@ -45,7 +45,7 @@ func declaredBy(plans ...*engine.Plan) []object {
 	return objects
 }
 
-// fault puts the object's place before each of the problems that is not empty. It
+// fault puts the object's file and line before each problem that is not empty. It
 // leaves out the name, so that a fault reads the same with any values.
 func (o object) fault(problems ...string) error {
 	var faults []error
@@ -57,8 +57,8 @@ func (o object) fault(problems ...string) error {
 	return errors.Join(faults...)
 }
 
-// forgotten reports what init creates and delete leaves behind. What holds data
-// may stay, and so may what init itself is told to leave alone.
+// forgotten reports what init creates and delete leaves behind. Objects that hold
+// data may stay, and so may those that init applies with skip_if_exists.
 func forgotten(install, remove *engine.Plan) error {
 	deleted := map[kube.ID]bool{}
 	emptied := map[string]bool{}
@@ -67,7 +67,8 @@ func forgotten(install, remove *engine.Plan) error {
 			continue
 		}
 		for _, o := range objectsOf(remove, step) {
-			if deleted[o.id] = true; o.id.Is(kube.Namespaces) {
+			deleted[o.id] = true
+			if o.id.Is(kube.Namespaces) {
 				emptied[o.id.Name] = true
 			}
 		}

@@ -101,7 +101,7 @@ func find(plans []*engine.Plan, operation string) *engine.Plan {
 
 func (v *validation) add(err error) { v.addOf("", err) }
 
-// addOf adds each of the joined faults once, however many steps and cases meet it.
+// addOf adds each of the joined faults once, however many steps and cases have it.
 func (v *validation) addOf(operation string, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && isJoin(err, joined.Unwrap()) {
 		for _, err := range joined.Unwrap() {
@@ -125,11 +125,12 @@ func (v *validation) addOf(operation string, err error) {
 	}
 }
 
-// isJoin tells [errors.Join] from a message that wraps several errors.
+// isJoin reports whether err is from [errors.Join], and not a message that wraps several errors.
 func isJoin(err error, parts []error) bool { return err.Error() == errors.Join(parts...).Error() }
 
 func (v *validation) finish() []Fault {
-	if v.testCase = ""; !v.incomplete {
+	v.testCase = ""
+	if !v.incomplete {
 		v.add(v.unusedTemplates())
 	}
 	for i, fault := range v.faults {

@@ -95,7 +95,7 @@ func (s Set) withData(path, content string, isJSON bool) (Set, error) {
 	if err != nil {
 		return s, err
 	}
-	return s.withDecoded(layer{source: path, text: content, respelt: respeltInYAML(content)}, value)
+	return s.withDecoded(layer{source: path, text: content, coerced: coercedInYAML(content)}, value)
 }
 
 func decodeYAML(path, content string) (map[string]any, error) {

@@ -41,5 +41,5 @@ func (s Set) assign(flag, assignment string, parse func(string) (any, error)) (S
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", source, err)
 	}
-	return s.with(layer{source: source, record: path.Record(value), respelt: respeltInFlag(path, value)}), nil
+	return s.with(layer{source: source, record: path.Record(value), coerced: coercedInFlag(path, value)}), nil
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/planrun/planrun/internal/manifest/scalar"
 )
 
-// Respelt lists the values that were read as a number or a boolean, and no longer
+// Coerced lists the values that were read as a number or a boolean, and no longer
 // look as they were written, such as 1.10, 0123 and no. An array with such an item
 // counts, and so does a record that a flag gave a key that looks like an index.
-func (s Set) Respelt() (paths []Path) {
+func (s Set) Coerced() (paths []Path) {
 	for i, layer := range s.layers {
-		for _, path := range layer.respelt {
+		for _, path := range layer.coerced {
 			if !slices.ContainsFunc(s.layers[i+1:], path.isSetBy) {
 				paths = append(paths, path)
 			}
@@ -29,8 +29,8 @@ func (p Path) isSetBy(l layer) bool {
 	return set
 }
 
-// respeltInFlag is for --set, whose user may not expect that VALUE is JSON.
-func respeltInFlag(path Path, value any) (paths []Path) {
+// coercedInFlag is for --set, whose user may not expect that VALUE is JSON.
+func coercedInFlag(path Path, value any) (paths []Path) {
 	if i := slices.IndexFunc(path, func(key string) bool { return strings.Trim(key, "0123456789") == "" }); i > 0 {
 		paths = append(paths, path[:i])
 	}
@@ -48,8 +48,8 @@ func losesSpelling(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.Style == 0 && scalar.LosesSpelling(n.Value)
 }
 
-// respeltInYAML takes a file that has been read without a fault.
-func respeltInYAML(content string) (paths []Path) {
+// coercedInYAML takes a file that has been read without a fault.
+func coercedInYAML(content string) (paths []Path) {
 	var walk func(Path, *yaml.Node)
 	walk = func(path Path, n *yaml.Node) {
 		switch {

@@ -25,8 +25,8 @@ type layer struct {
 	source string // a file's path, or a flag
 	text   string // the file's content, to find a field's line in
 	record map[string]any
-	// respelt is the layer's part of [Set.Respelt].
-	respelt []Path
+	// coerced is the layer's part of [Set.Coerced].
+	coerced []Path
 }
 
 // With returns the set with a record on top. source names where it came from.

@@ -32,7 +32,7 @@ type argument struct {
 	value any
 }
 
-// check notes err, and reports whether all is still well.
+// check records the call's first error, and reports whether there is none.
 func (c *call) check(err error) bool {
 	if c.err == nil {
 		c.err = err
@@ -182,7 +182,7 @@ func (c *call) itemsOf(v any) []any {
 	return items
 }
 
-// made pays for a value that was built as a part of the result.
+// made charges the budget for a value that was built as a part of the result.
 func (c *call) made(v any) any {
 	c.check(c.Allocate(value.Size(v) + value.Size(nil)))
 	return v
@@ -207,7 +207,8 @@ func (c *call) attribute(item, path, fallback any) any {
 	for _, key := range keys {
 		next, err := c.Index(item, key, what)
 		c.check(err)
-		if item = next; fallback != nil && value.Defined(item) != nil {
+		item = next
+		if fallback != nil && value.Defined(item) != nil {
 			item = fallback
 		}
 	}

@@ -108,7 +108,7 @@ func (y *cycler) Field(name string) (any, bool, error) {
 	}
 }
 
-// throw fails with the author's message, less any values in it.
+// throw fails with the author's message, without any values in it.
 func throw(c *call) (any, error) {
 	text, message, from := c.textArg("message", ""), "", 0
 	// A secret that was quoted or marked safe has no mark to cut it out by.

@@ -17,7 +17,7 @@ import (
 
 // A function is anything built in that a template can call.
 type function struct {
-	// params names the parameters, parted by spaces. "a|b" has two spellings,
+	// params names the parameters, separated by spaces. "a|b" has two spellings,
 	// a final ! makes one required, "*" and "**" take what is left over, and
 	// those after "=" must be given by name.
 	params string
@@ -143,7 +143,8 @@ func (l *Library) invoke(b *value.Budget, name string, f function, in any, args 
 		if f.traits&converts != 0 && c.check(err) {
 			v, err = b.Conceal(v, c.read)
 		}
-		if result = v; c.check(err) && f.traits&picks == 0 {
+		result = v
+		if c.check(err) && f.traits&picks == 0 {
 			_, c.err = b.Made(v, nil)
 		}
 	}

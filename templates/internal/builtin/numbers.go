@@ -132,7 +132,8 @@ func roundToEven(v any, precision int) any {
 	if exact.IsInt() && whole.Bit(0) == 1 {
 		whole.Sub(whole, big.NewInt(1))
 	}
-	if exact.Quo(exact.SetInt(whole), scale); !isFloat {
+	exact.Quo(exact.SetInt(whole), scale)
+	if !isFloat {
 		return value.Narrow(exact.Num())
 	}
 	rounded, _ := exact.Float64()

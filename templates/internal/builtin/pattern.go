@@ -37,7 +37,8 @@ func (c *call) pattern(subject string) *pattern {
 	if len(source) > maxPattern {
 		c.check(errors.New("the pattern is too long"))
 	}
-	if source = c.translate(flags+source, subject); !c.check(c.Scan(len(subject) + 200*(len(source)+8))) {
+	source = c.translate(flags+source, subject)
+	if !c.check(c.Scan(len(subject) + 200*(len(source)+8))) {
 		return nil
 	}
 	size := programSize(source)
@@ -66,7 +67,7 @@ func programSize(source string) int {
 	return len(program.Inst)
 }
 
-// translate respells a Python pattern for Go.
+// translate rewrites a Python pattern for Go.
 func (c *call) translate(source, subject string) string {
 	var out strings.Builder
 	multiline, inClass := hasMultilineFlag(source), false
@@ -99,7 +100,8 @@ func hasMultilineFlag(source string) bool {
 		if strings.Trim(flags, "ims") != "" {
 			break
 		}
-		if source = rest; strings.Contains(flags, "m") {
+		source = rest
+		if strings.Contains(flags, "m") {
 			return true
 		}
 	}
@@ -119,7 +121,7 @@ func (c *call) translateEscape(escape, subject string) string {
 	return escape
 }
 
-// A meter pays for each character that a search reads, and ends the search
+// A meter charges the budget for each character that a search reads, and ends the search
 // when the budget does. Nothing else can interrupt one.
 type meter struct {
 	pattern *pattern
@@ -162,7 +164,8 @@ func (p *pattern) matches() iter.Seq[[]int] {
 			if match == nil || !yield(match) {
 				return
 			}
-			if start = match[1]; match[0] < start {
+			start = match[1]
+			if match[0] < start {
 				continue
 			}
 			if longest == nil {

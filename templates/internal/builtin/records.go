@@ -63,7 +63,8 @@ func extract(c *call) (any, error) {
 	item := c.arg("container")
 	for _, key := range keys {
 		next, err := c.Index(item, key, "the item to extract")
-		if item = next; !c.check(err) {
+		item = next
+		if !c.check(err) {
 			break
 		}
 	}
@@ -90,7 +91,7 @@ func popKey(c *call) (any, error) {
 	return v, err
 }
 
-// update sets in record the spare arguments: a record or pairs, then the named ones.
+// update sets in record the remaining arguments: a record or pairs, then the named ones.
 func (c *call) update(record *value.Dict) error {
 	if len(c.rest.Positional) > 1 {
 		return errors.New("too many arguments")
@@ -184,7 +185,8 @@ func dictToItems(c *call) (any, error) {
 		item := new(value.Dict)
 		item.SetText(c.textArg("key_name", "key"), key)
 		item.SetText(c.textArg("value_name", "value"), v)
-		if items = append(items, c.made(item)); c.err != nil {
+		items = append(items, c.made(item))
+		if c.err != nil {
 			break
 		}
 	}

@@ -40,7 +40,8 @@ func regexReplace(c *call) (any, error) {
 		addSlice(&out, text, kept, match[0])
 		p.expand(&out, replacement, text, match)
 		kept = match[1]
-		if count--; count == 0 {
+		count--
+		if count == 0 {
 			break
 		}
 	}
@@ -53,7 +54,8 @@ func (p *pattern) expand(out *value.Builder, replacement, text value.Text, match
 	p.check(p.Scan(16 * len(replacement.S)))
 	for start := 0; start < len(replacement.S) && p.err == nil; {
 		plain, rest, found := strings.Cut(replacement.S[start:], `\`)
-		if addSlice(out, replacement, start, start+len(plain)); !found {
+		addSlice(out, replacement, start, start+len(plain))
+		if !found {
 			return
 		}
 		start += len(plain) + 1

@@ -41,7 +41,7 @@ func (c *call) transform(step func(item any) (result any, keep bool)) (any, erro
 	})
 }
 
-// delegate returns the filter or test that the first spare argument names,
+// delegate returns the filter or test that the first remaining argument names,
 // with the other arguments bound.
 func (c *call) delegate(isTest bool) func(item any) any {
 	name := c.asText(c.rest.Positional[0])

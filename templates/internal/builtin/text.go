@@ -72,7 +72,8 @@ func replace(c *call) (any, error) {
 		addSlice(&out, text, kept, from+i)
 		out.AddText(with)
 		kept = from + i + len(old)
-		if from = kept; old == "" {
+		from = kept
+		if old == "" {
 			_, size := utf8.DecodeRuneInString(text.S[from:])
 			from += max(1, size)
 		}

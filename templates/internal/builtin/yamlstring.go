@@ -69,7 +69,8 @@ func (w *yamlWriter) doubleQuoted(text value.Text, mayFold bool, indent int) {
 		case needsEscape(r) || r == '"' || r == '\\':
 			w.writeContent(yamlEscape(r), text.IsSecretAt(i))
 		case mayFold && w.foldsAt(s, i):
-			if w.newline(indent); s[i+1] == ' ' {
+			w.newline(indent)
+			if s[i+1] == ' ' {
 				w.write(`\`)
 			}
 		default:

@@ -187,7 +187,8 @@ func (w *yamlWriter) entry(record *value.Dict, key any, at place) {
 		w.write(":")
 	case at.inFlow:
 		w.token("?")
-		if w.node(key, at); w.column > w.width {
+		w.node(key, at)
+		if w.column > w.width {
 			w.newline(at.indent)
 		}
 		w.token(":")

@@ -138,7 +138,8 @@ func (f frame) bind(n *syntax.Macro, args value.Args) error {
 			continue
 		}
 		v, ok := take(param.Name)
-		if f.set(param.Name, v); !ok && param.Value != nil {
+		f.set(param.Name, v)
+		if !ok && param.Value != nil {
 			defaults = append(defaults, param)
 		}
 	}

@@ -50,7 +50,7 @@ func Render(ctx context.Context, library *builtin.Library, load Loader, t *synta
 	return text, out.origins, err
 }
 
-// A frame is the surroundings of a statement.
+// A frame is the scope, file and output in which a statement runs.
 type frame struct {
 	*run
 	*scope
@@ -89,7 +89,7 @@ func (r *run) descend() error {
 	return r.Step()
 }
 
-// ascend ends n, and gives err its place if it has none yet.
+// ascend ends n, and gives err its position if it has none yet.
 func (r *run) ascend(n syntax.Node, err error) error {
 	r.nodes--
 	if err == nil || errors.Is(err, errBreak) || errors.Is(err, errContinue) {

@@ -42,7 +42,7 @@ func (f frame) define(name string, v any) {
 	}
 }
 
-// missSize is the price of looking in vain, which the loader remembers.
+// missSize is the memory charged for a missing template, since the loader caches the miss.
 const missSize = 8 << 10
 
 // find loads the first that exists of the templates that n names.

@@ -88,7 +88,8 @@ func (l *loop) readAhead(count int) error {
 			return err
 		}
 		item, ok, err := l.next()
-		if l.ended = !ok; err != nil || !ok {
+		l.ended = !ok
+		if err != nil || !ok {
 			return err
 		}
 		if ok, err := l.admits(item); err != nil {
@@ -170,7 +171,8 @@ func (l *loop) cycle(args value.Args) (any, error) {
 
 func (l *loop) changed(args value.Args) (any, error) {
 	before := l.lastChanged
-	if l.lastChanged = value.NewTuple(args.Positional...); before == nil {
+	l.lastChanged = value.NewTuple(args.Positional...)
+	if before == nil {
 		return true, value.Defined(args.Positional...)
 	}
 	return l.outer.Compare("!=", before, l.lastChanged)

@@ -33,7 +33,8 @@ func (f frame) write(text value.Text, at *syntax.Position, verbatim bool) error 
 	if f.out.tracksOrigins && text.S != "" {
 		f.out.track(text.S, at.Line, verbatim)
 	}
-	if f.out.Print(text, at); f.out.Err() != nil {
+	f.out.Print(text, at)
+	if f.out.Err() != nil {
 		return f.out.Err()
 	}
 	return f.Allocate(originSize + value.Size(text))

@@ -121,7 +121,7 @@ func (l *lexer) skipSign() {
 	}
 }
 
-// closes passes the delimiter if it is next, and the white space that it trims.
+// closes consumes the delimiter if it is next, and the white space that it trims.
 func (l *lexer) closes(delimiter string) bool {
 	rest, trims := strings.CutPrefix(l.rest(), "-")
 	if !trims && delimiter != "}}" {
@@ -131,21 +131,24 @@ func (l *lexer) closes(delimiter string) bool {
 	if !ok {
 		return false
 	}
-	if l.pos = len(l.src) - len(rest); trims {
+	l.pos = len(l.src) - len(rest)
+	if trims {
 		l.skipSpace()
 	}
 	return true
 }
 
-// bareTag passes {% name %} if it is next.
+// bareTag consumes {% name %} if it is next.
 func (l *lexer) bareTag(name string) bool {
 	start := l.pos
 	if strings.HasPrefix(l.rest(), "{%") {
 		l.pos += 2
 		l.skipSign()
-		if l.skipSpace(); strings.HasPrefix(l.rest(), name) {
+		l.skipSpace()
+		if strings.HasPrefix(l.rest(), name) {
 			l.pos += len(name)
-			if l.skipSpace(); l.closes("%}") {
+			l.skipSpace()
+			if l.closes("%}") {
 				return true
 			}
 		}
@@ -157,7 +160,8 @@ func (l *lexer) bareTag(name string) bool {
 func (l *lexer) raw(at *Position) error {
 	for start := l.pos; l.pos < len(l.src); l.pos++ {
 		end := l.nextTag()
-		if l.pos = end; l.bareTag("endraw") {
+		l.pos = end
+		if l.bareTag("endraw") {
 			after := l.pos
 			l.pos = start
 			l.text(end)

@@ -102,7 +102,7 @@ func scanNumber(s string, mayBeFloat bool) (number any, length int, err error) {
 	return n, end, nil
 }
 
-// digits returns where the digits from start on end. Single underscores may part them.
+// digits returns where the digits from start on end. Single underscores may separate them.
 func digits(s string, start int, set string) int {
 	isDigit := func(i int) bool { return i < len(s) && strings.IndexByte(set, s[i]) >= 0 }
 	end := start

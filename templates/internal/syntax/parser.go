@@ -70,7 +70,7 @@ func (t token) is(texts ...string) bool {
 	return (t.kind == word || t.kind == symbol) && slices.Contains(texts, t.text)
 }
 
-// accept passes the given words or symbols, if they are all next.
+// accept consumes the given words or symbols, if they are all next.
 func (p *parser) accept(sequence ...string) bool {
 	for i, text := range sequence {
 		if !p.ahead(i).is(text) {
@@ -127,7 +127,7 @@ func (p *parser) commas(closing string, item func()) {
 	}
 }
 
-// since returns the source from the token first to the last one passed.
+// since returns the source from the token first to the last one consumed.
 func (p *parser) since(first token) string {
 	last := p.tokens[p.pos-1]
 	return p.src[first.offset:max(first.offset, last.offset+len(last.text))]

@@ -10,14 +10,15 @@ import (
 const tags = "if for set set_global do with filter macro call include import from extends block break continue raw"
 
 // body parses the content of the tag opener, up to a tag among ends, whose name
-// it passes and returns. The last of ends closes opener.
+// it consumes and returns. The last of ends closes opener.
 func (p *parser) body(opener token, ends ...string) (body []Node, end string) {
 	defer p.descend()()
 	if len(ends) > 0 {
 		p.expect("%}")
 	}
 	for {
-		switch p.tag = p.next(); {
+		p.tag = p.next()
+		switch {
 		case p.tag.kind == endOfFile:
 			if len(ends) > 0 {
 				p.fail(opener.at, "%s is never closed; add {%% %s %%}", opener.text, ends[len(ends)-1])
@@ -107,7 +108,8 @@ func (p *parser) condition(tag token) *If {
 	for branch := first; ; {
 		var end string
 		branch.Test = p.tuple(p.or)
-		switch branch.Then, end = p.body(tag, "elif", "else", "endif"); end {
+		branch.Then, end = p.body(tag, "elif", "else", "endif")
+		switch end {
 		case "elif":
 			next := &If{node: p.here()}
 			branch.Else, branch = []Node{next}, next

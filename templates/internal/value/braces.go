@@ -75,7 +75,8 @@ func (b *Budget) formatField(out *Builder, options string, v any) error {
 		s.verb = 'd'
 	}
 	if s.align == 0 {
-		if s.align = '>'; isText {
+		s.align = '>'
+		if isText {
 			s.align = '<'
 		} else if s.fill == "0" {
 			s.align = '='

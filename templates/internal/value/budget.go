@@ -42,10 +42,10 @@ type Budget struct {
 // NewBudget returns a full budget, which also runs out when ctx ends.
 func NewBudget(ctx context.Context) *Budget { return &Budget{ctx: ctx} }
 
-// Step pays for evaluating one node.
+// Step charges for evaluating one node.
 func (b *Budget) Step() error { return b.Scan(stepCost) }
 
-// Scan pays for reading size bytes.
+// Scan charges for reading size bytes.
 func (b *Budget) Scan(size int) error {
 	if b.work += int64(size); b.work < b.nextPoll {
 		return nil
@@ -57,7 +57,7 @@ func (b *Budget) Scan(size int) error {
 	return b.ctx.Err()
 }
 
-// Visit pays for one part of a nested value, depth levels down.
+// Visit charges for one part of a nested value, depth levels down.
 func (b *Budget) Visit(depth int) error {
 	if depth > MaxDepth {
 		return errDepth
@@ -65,7 +65,7 @@ func (b *Budget) Visit(depth int) error {
 	return b.Scan(stepCost / 4)
 }
 
-// Allocate pays for size bytes of memory.
+// Allocate charges for size bytes of memory.
 func (b *Budget) Allocate(size int) error {
 	if b.memory += int64(size); b.memory > maxMemory {
 		return errMemory
@@ -73,7 +73,7 @@ func (b *Budget) Allocate(size int) error {
 	return b.Scan(size)
 }
 
-// Made pays for v, which was just built, and returns it.
+// Made charges for v, which was just built, and returns it.
 func (b *Budget) Made(v any, err error) (any, error) {
 	if err != nil {
 		return nil, err

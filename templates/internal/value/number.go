@@ -113,7 +113,8 @@ func intArithmetic(op string, x, y *big.Int) (any, error) {
 		return finite(f)
 	case "//", "%":
 		rest := new(big.Int)
-		if z.QuoRem(x, y, rest); rest.Sign() == -y.Sign() {
+		z.QuoRem(x, y, rest)
+		if rest.Sign() == -y.Sign() {
 			z.Sub(z, big.NewInt(1))
 			rest.Add(rest, y)
 		}

@@ -26,7 +26,8 @@ func (b *Budget) Percent(format Text, args any) (Text, error) {
 		if !found {
 			break
 		}
-		if rest = rest[len(plain)+1:]; strings.HasPrefix(rest, "%") {
+		rest = rest[len(plain)+1:]
+		if strings.HasPrefix(rest, "%") {
 			out.Add("%")
 			rest = rest[1:]
 			continue
@@ -84,7 +85,8 @@ func (b *Budget) percentField(out *Builder, s spec, v any) (err error) {
 		s.verb = 's'
 		v, err = b.Repr(v)
 	case 'd', 'i':
-		if s.verb = 'd'; isFloat {
+		s.verb = 'd'
+		if isFloat {
 			v, err = Truncate(f)
 		}
 	}

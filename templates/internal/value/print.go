@@ -76,7 +76,8 @@ func (b *Budget) reprList(out *Builder, list *List, depth int) error {
 	open, comma, end := "[", Authored(", "), Authored("]")
 	if list.Kind == Tuple {
 		// YAML has no tuples. As data, their commas cannot pass for those of a list.
-		if open, comma, end = "(", Data(", "), Authored(")"); len(list.Items) == 1 {
+		open, comma, end = "(", Data(", "), Authored(")")
+		if len(list.Items) == 1 {
 			end = Data(",)")
 		}
 	}

@@ -75,7 +75,8 @@ func (b *Budget) Iterate(v any) (Next, error) {
 		return v.iterate(), nil
 	case *Stream:
 		next := v.next
-		if v.next = nil; next == nil {
+		v.next = nil
+		if next == nil {
 			return nil, errors.New("a lazy sequence can be read only once; add | list where it is made")
 		}
 		return next, nil

@@ -24,7 +24,7 @@ func (b *Budget) Index(v, key any, what string) (any, error) {
 		if item, ok := v.Get(key); ok {
 			return item, nil
 		}
-		if name.IsPublic() { // a suggestion would betray a value
+		if name.IsPublic() { // a suggestion would reveal a value
 			known = v.Names
 		}
 	case Object:
@@ -112,7 +112,8 @@ func (t Text) Head(count int) Text { return t.Slice(0, runeOffset(t.S, count)) }
 
 func runeOffset(s string, count int) int {
 	for offset := range s {
-		if count--; count < 0 {
+		count--
+		if count < 0 {
 			return offset
 		}
 	}

@@ -120,14 +120,16 @@ func (b *Builder) AddText(t Text) { b.Print(t, nil) }
 
 // Pad appends s count times, if count is positive.
 func (b *Builder) Pad(s string, count int) {
-	if b.full = b.full || count > MaxText/max(1, len(s)); count > 0 && !b.full {
+	b.full = b.full || count > MaxText/max(1, len(s))
+	if count > 0 && !b.full {
 		b.Add(strings.Repeat(s, count))
 	}
 }
 
 // Print appends t, and notes at as the place of data that has none yet.
 func (b *Builder) Print(t Text, at *syntax.Position) {
-	if b.full = b.full || b.Len()+markSize*(len(b.marks)+len(b.literals)+len(b.secrets))+Size(t) > MaxText; b.full {
+	b.full = b.full || b.Len()+markSize*(len(b.marks)+len(b.literals)+len(b.secrets))+Size(t) > MaxText
+	if b.full {
 		return
 	}
 	if len(b.marks)+len(t.Marks) > cap(b.marks) {

@@ -8,14 +8,14 @@ import (
 	"github.com/planrun/planrun/internal/values"
 )
 
-// refuseRespelt reports a value such as 1.10, which is 1.1 by now, where the
-// default shows that text was meant and no contract has said so. It also
-// reports `--set args.0=x`, which would put a record in place of an array.
-func (l Loader) refuseRespelt(ctx context.Context, request Request, q query) error {
-	for _, path := range request.Values.Respelt() {
+// checkCoercedValues refuses a value that parsing has changed, such as 1.10 to 1.1,
+// if the field's default is a string and no contract has caught it. It also
+// refuses `--set args.0=x`, which would put a record in place of an array.
+func (l Loader) checkCoercedValues(ctx context.Context, request Request, q query) error {
+	for _, path := range request.Values.Coerced() {
 		fallback := q.without(path)
 		fallback.Want, fallback.Path = "value", path
-		answers, err := l.ask(ctx, fallback)
+		answers, err := l.evaluate(ctx, fallback)
 		if err != nil {
 			continue // it has no default
 		}
