@@ -23,10 +23,10 @@ func (c *Cluster) Plan(ctx context.Context) (topology.Plan, error) {
 	return plan, c.checkHosts(ctx, plan)
 }
 
-// checkHosts has the distribution look over each static host that is about to be taken.
+// checkHosts runs the distribution's `check` operation on each static host that the plan would claim.
 func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 	seen := map[string]bool{"": true}
-	for _, r := range c.ledger.state.Machines {
+	for _, r := range c.store.state.Machines {
 		seen[r.Host] = seen[r.Host] || r.Instance.Machine != ""
 	}
 	var fresh []topology.Step
@@ -37,8 +37,8 @@ func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 			}
 		}
 	}
-	return together(fresh, func(step topology.Step) error {
-		s, p := c.anyMachine(step.Pool), c.newProcedure(step.Machine, "check")
+	return forEachMachine(fresh, func(step topology.Step) error {
+		s, p := c.placeholderMachine(step.Pool), c.newProcedure(step.Machine, "check")
 		s.name, s.address = step.Machine, cmp.Or(c.free[step.Host].Address, s.address)
 		c.hosts.Name(s.name, c.declaration.Hosts[step.Host].Target)
 		err := p.operations(ctx, s, "check")
@@ -52,34 +52,34 @@ func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 	})
 }
 
-// Apply makes the machines follow the declaration, and returns once every Node
-// is Ready. It shows each plan before running it, and returns the path of the
-// kubeconfig that it saved, if any.
+// Apply reconciles the machines with the declaration, and returns once every Node is
+// Ready. It shows each plan before running it, and returns the path of the kubeconfig
+// that it saved, if any.
 func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconfig string, err error) {
 	ctx, unlock, err := c.lock(ctx, "apply")
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	plan, err := c.converge(ctx, show)
+	plan, err := c.reconcile(ctx, show)
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
-	if len(plan.Stages) > 0 && plan.Left == nil {
-		if err := c.awaitNodes(ctx); err != nil {
+	if len(plan.Stages) > 0 && plan.Unresolved == nil {
+		if err := c.waitForNodes(ctx); err != nil {
 			return "", err
 		}
 	}
 	kubeconfig, err = c.saveKubeconfig(ctx)
-	return kubeconfig, errors.Join(err, c.left(plan))
+	return kubeconfig, errors.Join(err, c.unresolvedError(plan))
 }
 
-// converge plans and runs until a whole plan has run, and returns that one.
-func (c *Cluster) converge(ctx context.Context, show func(topology.Plan)) (topology.Plan, error) {
-	for revived := false; ; {
+// reconcile plans and runs until a whole plan has run, and returns that one.
+func (c *Cluster) reconcile(ctx context.Context, show func(topology.Plan)) (topology.Plan, error) {
+	for restarted := false; ; {
 		plan, err := c.Plan(ctx)
 		if (err != nil || len(plan.Stages) > 0) && c.needsLease() {
-			if _, err := c.takeLease(ctx, c.server); err != nil {
+			if _, err := c.acquireLease(ctx, c.server); err != nil {
 				return plan, err
 			}
 			continue
@@ -87,42 +87,42 @@ func (c *Cluster) converge(ctx context.Context, show func(topology.Plan)) (topol
 		if err != nil {
 			return plan, err
 		}
-		reviving := plan.Partial && !plan.Has(topology.Build)
-		if reviving && revived {
-			return plan, errors.Join(errors.New("the API server has stopped answering again"), c.silence)
+		restarting := plan.Partial && !plan.Has(topology.Build)
+		if restarting && restarted {
+			return plan, errors.Join(errors.New("the API server has stopped answering again"), c.apiErr)
 		}
-		revived = revived || reviving
+		restarted = restarted || restarting
 		show(plan)
 		if !c.declared.Static && plan.Has(topology.Provision) && !c.options.SSH.AcceptNew {
 			return plan, errors.New("no VM was made: a new VM's host key cannot be known beforehand, so pass --accept-new-host-keys")
 		}
 		switch err := c.execute(ctx, plan); {
-		case errors.Is(err, errPlanAnew):
+		case errors.Is(err, errReplan):
 		case err != nil || !plan.Partial:
 			return plan, err
 		}
 	}
 }
 
-// left is the error of a run that has done all its steps, if it has left machines as they were.
-func (c *Cluster) left(plan topology.Plan) error {
-	var faults []error
-	for _, r := range c.ledger.state.Machines {
-		if fault, unmended := c.unmended.Load(r.Name); unmended && plan.Left != nil {
-			faults = append(faults, fault.(error))
+// unresolvedError reports the machines that a finished run could not repair, if any.
+func (c *Cluster) unresolvedError(plan topology.Plan) error {
+	var errs []error
+	for _, r := range c.store.state.Machines {
+		if err, failed := c.startErrors.Load(r.Name); failed && plan.Unresolved != nil {
+			errs = append(errs, err.(error))
 		}
 	}
-	for _, why := range plan.Left {
-		faults = append(faults, errors.New(why))
+	for _, why := range plan.Unresolved {
+		errs = append(errs, errors.New(why))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
-// awaitNodes catches a Node that a change to another has upset.
-func (c *Cluster) awaitNodes(ctx context.Context) error {
+// waitForNodes waits for every Node, since a change to one can make another not Ready.
+func (c *Cluster) waitForNodes(ctx context.Context) error {
 	p := c.newProcedure(c.Name, "apply")
 	p.peer = c.firstServer()
-	for _, r := range c.ledger.state.Machines {
+	for _, r := range c.store.state.Machines {
 		p.add("wait-node", map[string]any{"node": r.Name})
 	}
 	return p.run(ctx, nil)
@@ -137,7 +137,7 @@ func (c *Cluster) Destroy(ctx context.Context, confirm func(topology.Plan) error
 	defer unlock()
 	observed, err := c.observe(ctx)
 	for c.needsLease() {
-		if _, err := c.takeLease(ctx, c.server); err != nil {
+		if _, err := c.acquireLease(ctx, c.server); err != nil {
 			return err
 		}
 		observed, err = c.observe(ctx)
@@ -155,8 +155,8 @@ func (c *Cluster) Destroy(ctx context.Context, confirm func(topology.Plan) error
 	if err := c.execute(ctx, plan); err != nil {
 		return err
 	}
-	if err := c.left(plan); err != nil {
-		return fmt.Errorf("%w\nrun `planrun cluster destroy` again once they are back, or, if they are gone for good, delete %s", err, c.ledger.dir)
+	if err := c.unresolvedError(plan); err != nil {
+		return fmt.Errorf("%w\nrun `planrun cluster destroy` again once they are back, or, if they are gone for good, delete %s", err, c.store.dir)
 	}
-	return os.RemoveAll(c.ledger.dir)
+	return os.RemoveAll(c.store.dir)
 }

@@ -39,7 +39,7 @@ func TestASecondApplyChangesNothingAndAChangeIsApplied(t *testing.T) {
 
 // https://github.com/alexellis/k3sup/issues/100
 func TestEveryHostIsCheckedBeforeAnyIsChanged(t *testing.T) {
-	for want, harm := range map[string]func(*fixture){
+	for want, injectFailure := range map[string]func(*fixture){
 		"host h3: sudo does not work":    func(f *fixture) { f.hosts[2].Program("sudo", "exit 1") },
 		"no answer over SSH":             func(f *fixture) { f.hosts[2].Stop() },
 		"is not the one in":              func(f *fixture) { f.hosts[2].NewHostKeys() },
@@ -54,10 +54,11 @@ func TestEveryHostIsCheckedBeforeAnyIsChanged(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := newFixture(t, 3)
-			harm(f)
+			injectFailure(f)
 			f.declare("pools.web.replicas = 1")
 			f.wantError(f.tryApply(t.Context()), want)
-			if f.wantLog("", "", ""); f.hosts[0].Read("planrun/machine.json") != "" {
+			f.wantLog("", "", "")
+			if f.hosts[0].Read("planrun/machine.json") != "" {
 				t.Error("the first host was claimed")
 			}
 		})
@@ -172,7 +173,7 @@ func TestAHostThatIsPointedAtAnotherMachineIsRefusedWhileItsNodeIsReady(t *testi
 	f.declare("pools.web.replicas = 1")
 	f.apply()
 	f.wantLog()
-	f.common = strings.Replace(f.common, fmt.Sprint("port = ", f.hosts[1].Port), fmt.Sprint("port = ", f.equip(f.ssh.Host()).Port), 1)
+	f.common = strings.Replace(f.common, fmt.Sprint("port = ", f.hosts[1].Port), fmt.Sprint("port = ", f.setUpHost(f.ssh.Host()).Port), 1)
 	f.declare("pools.web.replicas = 1")
 	f.wantError(f.tryApply(t.Context()), "host h2 no longer leads to "+f.name+"-web-2")
 	f.notReady("web-2")

@@ -10,28 +10,30 @@ import (
 	"github.com/planrun/planrun/internal/cluster/topology"
 )
 
-// renewBefore is well inside the 90 days in which every k3s renews a certificate when it starts.
+// renewBefore is shorter than 90 days, so that k3s, which renews certificates at
+// startup within that window, does renew them.
 const renewBefore = 60 * 24 * time.Hour
 
-// observeCertificates asks over SSH, since the API is the first thing to go when they expire.
+// observeCertificates reads them over SSH, since the API is unusable once they expire.
 func (c *Cluster) observeCertificates(ctx context.Context, s *state) error {
 	installed := s.where(func(r *record) bool { return r.HasNode && r.usable() })
-	return together(installed, func(r *record) error {
-		text, err := c.ask(ctx, r.Name, "certificates", "stdout")
+	return forEachMachine(installed, func(r *record) error {
+		text, err := c.query(ctx, r.Name, "certificates", "stdout")
 		if err != nil && ctx.Err() == nil {
 			c.warn("the certificates of %s cannot be read: %v", r.Name, err)
 		}
-		c.ledger.mu.Lock()
-		defer c.ledger.mu.Unlock()
-		if r.expires = firstEnd([]byte(text)); !r.expires.IsZero() {
+		c.store.mu.Lock()
+		defer c.store.mu.Unlock()
+		if r.expires = earliestExpiry([]byte(text)); !r.expires.IsZero() {
 			r.Expiring, r.Expired = time.Until(r.expires) < renewBefore, time.Until(r.expires) < 0
 		}
 		return context.Cause(ctx)
 	})
 }
 
-// firstEnd returns when the first of the certificates expires. It leaves out authorities, which no renewal extends.
-func firstEnd(text []byte) (end time.Time) {
+// earliestExpiry returns when the first certificate expires. It skips CAs, which a
+// renewal does not extend.
+func earliestExpiry(text []byte) (end time.Time) {
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if leaf, err := x509.ParseCertificate(block.Bytes); err == nil && !leaf.IsCA && (end.IsZero() || leaf.NotAfter.Before(end)) {
 			end = leaf.NotAfter
@@ -40,30 +42,31 @@ func firstEnd(text []byte) (end time.Time) {
 	return end
 }
 
-// renew keeps its intent until the machine is healthy. Without that, new files
-// would hide from the next run a server that has not come back with them.
+// renew stays recorded as in progress until the machine is healthy. Otherwise the next
+// run would see new certificates, and miss that the server never came back.
 func (j job) renew(ctx context.Context) error {
-	before := j.cluster.ledger.machine(j.Machine).Applied
+	before := j.cluster.store.machine(j.Machine).Applied
 	begun, done := before, before
-	if before.Begun == "" || before.Begun == topology.Renewing {
-		begun.Begun, done.Begun = topology.Renewing, ""
+	if before.InProgress == "" || before.InProgress == topology.Renewing {
+		begun.InProgress, done.InProgress = topology.Renewing, ""
 	}
 	if err := j.edit(func(r *record) { r.Applied = begun }); err != nil {
 		return err
 	}
-	// While the API is silent, the Node may know more of what is applied than the state does.
-	answers := j.cluster.server != ""
-	if answers {
+	// While the API is down, the Node's annotation may be newer than the state file.
+	apiUp := j.cluster.server != ""
+	if apiUp {
 		j.recordAs("record-intent", begun)
 	}
-	if err := j.operations(ctx, j.subject(), "renew"); err != nil {
+	if err := j.operations(ctx, j.machineParams(), "renew"); err != nil {
 		return err
 	}
-	j.own("forget-kubeconfig", func(context.Context, *engine.Call) error {
+	j.addFunc("forget-kubeconfig", func(context.Context, *engine.Call) error {
 		j.cluster.forgetKubeconfig(j.Machine)
 		return nil
 	})
-	if j.waitReady(""); answers {
+	j.waitReady("")
+	if apiUp {
 		j.record(done)
 	}
 	if err := j.run(ctx); err != nil {

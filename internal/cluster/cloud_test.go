@@ -30,7 +30,7 @@ type cloudFixture struct {
 func newCloudFixture(t *testing.T, hosts int) *cloudFixture {
 	f := &cloudFixture{fixture: newFixture(t, 0), vms: make([]string, hosts)}
 	for range hosts {
-		f.equip(sshtest.Start(t))
+		f.setUpHost(sshtest.Start(t))
 	}
 	f.server = tumblebugtest.New(t, tumblebugtest.Cloud{Boot: f.boot, Destroy: f.destroy})
 	f.options.SSH.AcceptNew = true
@@ -94,7 +94,8 @@ func TestACloudClusterGrowsRotatesAndLeavesNothingBehind(t *testing.T) {
 	f.wantVMs("control-plane-1-1", "web-4-1", "web-5-1")
 
 	f.must(f.tryDestroy())
-	if f.wantVMs(); f.server.Resources() != nil {
+	f.wantVMs()
+	if f.server.Resources() != nil {
 		t.Errorf("the cloud still has %q", f.server.Resources())
 	}
 }
@@ -104,7 +105,8 @@ func TestNoVMIsMadeUnlessItsHostKeyMayBeTrusted(t *testing.T) {
 	f.declare("")
 	f.options.SSH.AcceptNew = false
 	f.wantError(f.tryApply(t.Context()), "--accept-new-host-keys")
-	if f.wantVMs(); f.server.Resources() != nil {
+	f.wantVMs()
+	if f.server.Resources() != nil {
 		t.Errorf("the cloud has %q", f.server.Resources())
 	}
 }

@@ -1,4 +1,4 @@
-// Package cluster makes machines follow a cluster's Nickel file.
+// Package cluster reconciles machines with a cluster's Nickel file.
 //
 // It observes the provider, the hosts and the Nodes, has package topology plan
 // the steps, and runs each as a plan of the engine: the operations of the
@@ -25,7 +25,7 @@ type Options struct {
 	SSH ssh.Options
 	// Timeout bounds each step that has none of its own.
 	Timeout time.Duration
-	// Lease overrides how long the cluster's lock outlives its holder's last sign of life.
+	// Lease overrides the duration of the cluster's Lease.
 	Lease time.Duration
 	// DestroyVolumes allows removing a machine that holds a protected volume.
 	DestroyVolumes bool
@@ -43,17 +43,17 @@ type machineSource interface {
 	Create(ctx context.Context, request provider.Request) (provider.Instance, error)
 	// Release takes a machine back. The instance's Machine is empty if List did not show it.
 	Release(ctx context.Context, machine string, instance provider.Instance) error
-	// Prune deletes a machine's doubles.
-	Prune(ctx context.Context, machine string) error
-	// Build gets or creates what the machines share, and Demolish deletes it.
-	Build(ctx context.Context) error
-	Demolish(ctx context.Context) error
+	// DeleteDuplicates deletes all but the oldest machine of that name.
+	DeleteDuplicates(ctx context.Context, machine string) error
+	// EnsureInfrastructure gets or creates what the machines share, such as a network.
+	EnsureInfrastructure(ctx context.Context) error
+	DeleteInfrastructure(ctx context.Context) error
 }
 
 // A lister is a machineSource's List or Find.
 type lister func(context.Context, []provider.Instance) ([]provider.Instance, error)
 
-// A Cluster is a declaration that has been checked, and the means to act on it.
+// A Cluster is a validated declaration, with the connections and state to act on it.
 type Cluster struct {
 	// Name is the declared name.
 	Name string
@@ -66,23 +66,24 @@ type Cluster struct {
 	distribution *taskserv.Folder
 	hosts        *ssh.Pool
 	provider     machineSource
-	ledger       *ledger
+	store        *store
 	lease        lease
 	sources      map[string]string // digests, by local file
 
-	// When the cluster was last observed, either server answered, or silence says why none did.
-	server  string
-	silence error
-	// free is the static hosts that then had no known machine, by name.
+	// server is the machine whose API server answered at the last observation. If none
+	// did, apiErr says why.
+	server string
+	apiErr error
+	// free holds the static hosts that had no known machine at the last observation, by name.
 	free map[string]provider.Instance
 	// warned holds the warnings that have been given.
 	warned sync.Map
-	// unmended holds the error of each machine whose Optional step has failed.
-	unmended sync.Map
+	// startErrors holds the error of each machine whose Optional step has failed.
+	startErrors sync.Map
 
-	mu      sync.Mutex
-	doors   map[string]*door // by machine
-	reports sync.Mutex
+	mu          sync.Mutex
+	connections map[string]*apiConnection // by machine
+	reportMu    sync.Mutex
 }
 
 // Open reads a cluster's file, and checks it and every operation that it could
@@ -95,21 +96,21 @@ func Open(ctx context.Context, loader taskserv.Loader, file string, options Opti
 	options.SSH.Mask = loader.Mask
 	c := &Cluster{
 		Name: d.Name, file: file, declaration: d, options: options, loader: loader,
-		hosts: ssh.NewPool(options.SSH), sources: map[string]string{}, doors: map[string]*door{},
+		hosts: ssh.NewPool(options.SSH), sources: map[string]string{}, connections: map[string]*apiConnection{},
 	}
 	if c.dir, err = filepath.Abs(filepath.Dir(file)); err != nil {
 		return nil, err
 	}
-	c.ledger = &ledger{dir: filepath.Join(filepath.Dir(file), ".planrun", d.Name)}
+	c.store = &store{dir: filepath.Join(filepath.Dir(file), ".planrun", d.Name)}
 	if c.distribution, err = taskserv.Locate(c.dir, d.Class.Distribution); err != nil {
 		return nil, fmt.Errorf("%s: class.distribution: %w", file, err)
 	}
 	if d.static() {
-		c.provider = provider.Static{Cluster: d.Name, Hosts: d.Hosts, SSH: c.hosts, Patience: c.probeTimeout()}
+		c.provider = provider.Static{Cluster: d.Name, Hosts: d.Hosts, SSH: c.hosts, ProbeTimeout: c.probeTimeout()}
 	} else if c.provider, err = c.cloud(); err != nil {
 		return nil, fmt.Errorf("%s: class.infrastructure: %w", file, err)
 	}
-	if c.declared, err = c.declare(ctx); err != nil {
+	if c.declared, err = c.desiredTopology(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -118,7 +119,7 @@ func Open(ctx context.Context, loader taskserv.Loader, file string, options Opti
 func (c *Cluster) cloud() (machineSource, error) {
 	d := c.declaration
 	return provider.NewTumblebug(d.Name, d.Class.Infrastructure.Cloud, provider.Access{
-		Login: d.SSH, SSH: c.hosts, Patience: c.probeTimeout(), KnownHosts: c.ledger.path("known_hosts"), Mask: c.loader.Mask,
+		Login: d.SSH, SSH: c.hosts, ProbeTimeout: c.probeTimeout(), KnownHosts: c.store.path("known_hosts"), Mask: c.loader.Mask,
 	})
 }
 
@@ -128,7 +129,7 @@ func (c *Cluster) probeTimeout() time.Duration {
 
 // Close ends the connections and tunnels.
 func (c *Cluster) Close() {
-	c.closeDoors()
+	c.closeConnections()
 	c.hosts.Close()
 }
 
@@ -137,16 +138,16 @@ func (c *Cluster) emit(event engine.Event) {
 	if c.options.Report == nil {
 		return
 	}
-	c.reports.Lock()
-	defer c.reports.Unlock()
+	c.reportMu.Lock()
+	defer c.reportMu.Unlock()
 	event.Time, event.Service, event.Message = time.Now(), event.Name, c.loader.Mask.Text(event.Message)
 	c.options.Report(event)
 }
 
-// warn says a thing once, however often the cluster is observed.
+// warn reports each warning once, however often the cluster is observed.
 func (c *Cluster) warn(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if _, told := c.warned.LoadOrStore(message, true); !told {
+	if _, warned := c.warned.LoadOrStore(message, true); !warned {
 		c.emit(engine.Event{Type: engine.EventWarning, Name: c.Name, Message: message})
 	}
 }

@@ -70,13 +70,15 @@ func (b *budget) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// budgets rounds the surge up and the unavailable down. If both come to nothing,
-// no rotation could begin, so one machine may be unavailable.
+// budgets rounds max_surge up and max_unavailable down, as a Deployment does. If both
+// are zero, no rollout could start, so one machine may be unavailable.
 func (p pool) budgets() (surge, unavailable int) {
-	if surge = p.MaxSurge.amount; p.MaxSurge.percent {
+	surge = p.MaxSurge.amount
+	if p.MaxSurge.percent {
 		surge = (surge*p.Replicas + 99) / 100
 	}
-	if unavailable = p.MaxUnavailable.amount; p.MaxUnavailable.percent {
+	unavailable = p.MaxUnavailable.amount
+	if p.MaxUnavailable.percent {
 		unavailable = unavailable * p.Replicas / 100
 	}
 	return surge, max(unavailable, 1-surge)
@@ -92,9 +94,9 @@ func readDeclaration(ctx context.Context, program *nickel.Program, path string) 
 		return nil, err
 	}
 	d.Class.Infrastructure.Tunnel = d.Tunnel
-	var faults []error
-	for _, fault := range d.faults() {
-		faults = append(faults, fmt.Errorf("%s: %w", path, fault))
+	var errs []error
+	for _, fault := range d.validate() {
+		errs = append(errs, fmt.Errorf("%s: %w", path, fault))
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	for name, host := range d.Hosts {
@@ -102,7 +104,7 @@ func readDeclaration(ctx context.Context, program *nickel.Program, path string) 
 		host.IdentityFile = resolve(dir, cmp.Or(host.IdentityFile, d.SSH.IdentityFile))
 		d.Hosts[name] = host
 	}
-	return d, errors.Join(append(faults, err)...)
+	return d, errors.Join(append(errs, err)...)
 }
 
 func resolve(dir, path string) string {
@@ -130,7 +132,7 @@ func (d *declaration) pool(name string) (pool, template) {
 	return d.Pools[name], d.Class.Workers[d.Pools[name].Template]
 }
 
-// hostsOf lists the hosts that a template keeps, or else those that none keeps.
+// hostsOf lists the hosts that a template reserves, or else those that no template reserves.
 func (d *declaration) hostsOf(t template) []string {
 	if t.Machine.Hosts != nil {
 		return t.Machine.Hosts

@@ -16,8 +16,8 @@ import (
 	"github.com/planrun/planrun/internal/values"
 )
 
-// A subject is the machine that an operation is for: dist.Machine, and its pool and version.
-type subject struct {
+// machineParams describes a machine to the distribution: dist.Machine, its pool and its version.
+type machineParams struct {
 	name, pool, version    string
 	address, publicAddress string
 	addressTaken           bool
@@ -25,14 +25,14 @@ type subject struct {
 	servers                []string
 }
 
-// anyMachine stands for a pool's machines before there are any.
-func (c *Cluster) anyMachine(pool string) subject {
-	return subject{name: "machine", pool: pool, address: "192.0.2.2", peer: "peer", servers: []string{"192.0.2.1"}}
+// placeholderMachine lets a pool's operations be rendered before it has any machine.
+func (c *Cluster) placeholderMachine(pool string) machineParams {
+	return machineParams{name: "machine", pool: pool, address: "192.0.2.2", peer: "peer", servers: []string{"192.0.2.1"}}
 }
 
 func providerID(cluster, machine string) string { return "planrun://" + cluster + "/" + machine }
 
-func (c *Cluster) request(s subject) taskserv.Request {
+func (c *Cluster) request(s machineParams) taskserv.Request {
 	d := c.declaration
 	var servers []any
 	for _, address := range s.servers {
@@ -57,7 +57,7 @@ func (c *Cluster) request(s subject) taskserv.Request {
 }
 
 // operations returns the steps of the distribution's operations on a machine, in turn.
-func (c *Cluster) operations(ctx context.Context, s subject, names ...string) ([]engine.Step, error) {
+func (c *Cluster) operations(ctx context.Context, s machineParams, names ...string) ([]engine.Step, error) {
 	distribution, err := c.loader.Load(ctx, c.request(s))
 	if err != nil {
 		return nil, err
@@ -78,8 +78,8 @@ func (c *Cluster) operations(ctx context.Context, s subject, names ...string) ([
 
 func (c *Cluster) actions() engine.Actions { return actions.For(&engine.Plan{Dir: c.distribution.Dir}) }
 
-// declare reduces the declaration to what the planner compares.
-func (c *Cluster) declare(ctx context.Context) (topology.Declared, error) {
+// desiredTopology reduces the declaration to what the planner compares.
+func (c *Cluster) desiredTopology(ctx context.Context) (topology.Declared, error) {
 	d := c.declaration
 	declared := topology.Declared{
 		Name: d.Name, Version: d.Version, Static: d.static(), StableEndpoint: d.Endpoint != "", DestroyVolumes: c.options.DestroyVolumes,
@@ -87,15 +87,16 @@ func (c *Cluster) declare(ctx context.Context) (topology.Declared, error) {
 	if !d.static() {
 		declared.Infrastructure = digest(d.Class.Infrastructure.Rules())
 	}
-	founder := c.anyMachine(topology.ControlPlane)
-	founder.peer, founder.servers = founder.name, []string{founder.address}
-	if _, err := c.checkOperations(ctx, founder); err != nil {
+	first := c.placeholderMachine(topology.ControlPlane)
+	first.peer, first.servers = first.name, []string{first.address}
+	if _, err := c.checkOperations(ctx, first); err != nil {
 		return declared, err
 	}
-	// A distribution may refuse a family of addresses, and the stand-ins have only IPv4.
+	// A distribution may reject IPv6, and the placeholders have only IPv4 addresses.
 	for _, name := range slices.Sorted(maps.Keys(d.Hosts)) {
-		if founder.address = d.Hosts[name].NodeIP; strings.Contains(founder.address, ":") {
-			if _, err := c.checkOperations(ctx, founder); err != nil {
+		first.address = d.Hosts[name].NodeIP
+		if strings.Contains(first.address, ":") {
+			if _, err := c.checkOperations(ctx, first); err != nil {
 				return declared, fmt.Errorf("%s: host %s: %w", c.file, name, err)
 			}
 			break
@@ -112,7 +113,7 @@ func (c *Cluster) declare(ctx context.Context) (topology.Declared, error) {
 			pool.Template = digest(t.Machine)
 		}
 		var err error
-		if pool.Config, err = c.checkOperations(ctx, c.anyMachine(name)); err != nil {
+		if pool.Config, err = c.checkOperations(ctx, c.placeholderMachine(name)); err != nil {
 			return declared, err
 		}
 		if name == topology.ControlPlane {
@@ -126,7 +127,7 @@ func (c *Cluster) declare(ctx context.Context) (topology.Declared, error) {
 
 // checkOperations resolves every operation for a machine. It returns the digest
 // of `update`, which changes exactly when running it might change the machine.
-func (c *Cluster) checkOperations(ctx context.Context, s subject) (config string, err error) {
+func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config string, err error) {
 	distribution, err := c.loader.Load(ctx, c.request(s))
 	if err != nil {
 		return "", err
@@ -142,20 +143,22 @@ func (c *Cluster) checkOperations(ctx context.Context, s subject) (config string
 		if err != nil {
 			return "", err
 		}
-		faults := []error{c.actions().Check(plan)}
+		errs := []error{c.actions().Check(plan)}
 		var parts []any
 		for step := range plan.Active() {
-			if parts = append(parts, step.Title(), step.Params); step.File != nil {
+			parts = append(parts, step.Title(), step.Params)
+			if step.File != nil {
 				parts = append(parts, step.File.Text)
 			}
 			if source, given := step.Params["source"].(string); given && step.Action == "upload" {
 				sum, err := c.sourceDigest(source)
-				if parts = append(parts, sum); err != nil {
-					faults = append(faults, &engine.StepError{Step: step, Err: err})
+				parts = append(parts, sum)
+				if err != nil {
+					errs = append(errs, &engine.StepError{Step: step, Err: err})
 				}
 			}
 		}
-		if err := errors.Join(faults...); err != nil {
+		if err := errors.Join(errs...); err != nil {
 			return "", fmt.Errorf("%s, %s of pool %s: %w", c.distribution.Path, operation, s.pool, err)
 		}
 		if operation == "update" {

@@ -8,26 +8,26 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/cluster/topology"
+	"github.com/planrun/planrun/internal/fanout"
 )
 
-// machinesAtOnce bounds a stage. It exceeds any control plane, whose members may have to start together.
-const machinesAtOnce = 16
+// maxConcurrentMachines bounds a stage. It exceeds any control plane, whose members may have to start together.
+const maxConcurrentMachines = 16
 
-// errPlanAnew says that the rest of the plan no longer holds: Optional steps have failed, or another run came between.
-var errPlanAnew = errors.New("the rest must be planned anew")
+// errReplan means that the rest of the plan is out of date: an Optional step failed,
+// or another run changed the cluster.
+var errReplan = errors.New("the rest must be planned anew")
 
 // execute stores what was observed, and runs the stages. A failure lets the rest of its stage finish.
 func (c *Cluster) execute(ctx context.Context, plan topology.Plan) error {
-	if err := c.ledger.write(func(*state) error { return nil }); err != nil {
+	if err := c.store.write(func(*state) error { return nil }); err != nil {
 		return err
 	}
 	for _, stage := range plan.Stages {
 		if !plan.Partial { // otherwise the API server is down
-			if err := c.keepLease(ctx, stage[0].Peer); err != nil {
+			if err := c.renewLeaseVia(ctx, stage[0].Peer); err != nil {
 				return err
 			}
 		}
@@ -39,14 +39,14 @@ func (c *Cluster) execute(ctx context.Context, plan topology.Plan) error {
 }
 
 func (c *Cluster) runStage(ctx context.Context, stage []topology.Step) error {
-	err := together(stage, func(step topology.Step) error { return c.perform(ctx, step) })
+	err := forEachMachine(stage, func(step topology.Step) error { return c.perform(ctx, step) })
 	switch first := stage[0]; {
 	case err != nil && first.Optional: // they have a stage to themselves
-		return errPlanAnew
-	case err == nil && first.Verb == topology.Found && !c.lease.asked:
-		var rival string
-		if rival, err = c.takeLease(ctx, first.Machine); err == nil && rival != "" {
-			return errPlanAnew
+		return errReplan
+	case err == nil && first.Verb == topology.Init && !c.lease.requested:
+		var otherRun string
+		if otherRun, err = c.acquireLease(ctx, first.Machine); err == nil && otherRun != "" {
+			return errReplan
 		}
 	}
 	return err
@@ -67,19 +67,19 @@ func (c *Cluster) perform(ctx context.Context, step topology.Step) error {
 	if err != nil {
 		event.Message = err.Error()
 		if step.Fatal && ctx.Err() == nil {
-			err = errors.Join(err, j.edit(func(r *record) { r.Reason = brief(c.loader.Mask.Text(err.Error())) }), j.enter(topology.Failed))
+			err = errors.Join(err, j.edit(func(r *record) { r.Reason = summarize(c.loader.Mask.Text(err.Error())) }), j.enter(topology.Failed))
 		}
 		err = fmt.Errorf("%s %s: %w", step.Verb, step.Subject(), err)
 		if step.Optional {
-			c.unmended.Store(step.Machine, err)
+			c.startErrors.Store(step.Machine, err)
 		}
 	}
 	c.emit(event)
 	return err
 }
 
-// brief keeps an error's first line, which says where, and its last, which most often says why.
-func brief(message string) string {
+// summarize keeps an error's first line, which says where, and its last, which most often says why.
+func summarize(message string) string {
 	first, rest, long := strings.Cut(message, "\n")
 	if !long {
 		return first
@@ -87,15 +87,6 @@ func brief(message string) string {
 	return first + ": " + strings.TrimSpace(rest[strings.LastIndex(rest, "\n")+1:])
 }
 
-func together[T any](items []T, do func(T) error) error {
-	faults := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(machinesAtOnce)
-	for i, item := range items {
-		group.Go(func() error {
-			faults[i] = do(item)
-			return nil
-		})
-	}
-	return errors.Join(append(faults, group.Wait())...)
+func forEachMachine[T any](items []T, do func(T) error) error {
+	return fanout.All(len(items), maxConcurrentMachines, func(i int) error { return do(items[i]) })
 }

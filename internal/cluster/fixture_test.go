@@ -56,11 +56,11 @@ type fixture struct {
 
 func newFixture(t *testing.T, hosts int) *fixture {
 	t.Parallel()
-	return newLoneFixture(t, hosts)
+	return newIsolatedFixture(t, hosts)
 }
 
-// newLoneFixture is for a test whose objects would affect other tests' clusters.
-func newLoneFixture(t *testing.T, hosts int) *fixture {
+// newIsolatedFixture is for a test whose objects would affect other tests' clusters.
+func newIsolatedFixture(t *testing.T, hosts int) *fixture {
 	// The name is unique, because all tests keep their Nodes in one API server.
 	f := &fixture{t: t, name: fmt.Sprintf("c%x", time.Now().UnixNano()), dir: t.TempDir(), ssh: sshtest.NewClient(t)}
 	f.options.SSH, f.options.Timeout = ssh.Options{ConfigFile: f.ssh.ConfigFile}, 2*time.Minute
@@ -75,7 +75,7 @@ func newLoneFixture(t *testing.T, hosts int) *fixture {
 	f.must(err)
 	f.common = fmt.Sprintf("name = %q, version | default = \"v1.33.0\", class.distribution = %q,\n", f.name, toy)
 	for i := range hosts {
-		host := f.equip(f.ssh.Host())
+		host := f.setUpHost(f.ssh.Host())
 		f.common += fmt.Sprintf("hosts.h%d = { address = \"127.0.0.1\", port = %d, user = %q, node_ip | default = \"192.0.2.%[1]d\" },\n", i+1, host.Port, host.User)
 	}
 	return f
@@ -87,7 +87,7 @@ func (f *fixture) writeKubeconfig(host *sshtest.Server) {
 	}
 }
 
-func (f *fixture) equip(host *sshtest.Server) *sshtest.Server {
+func (f *fixture) setUpHost(host *sshtest.Server) *sshtest.Server {
 	f.writeKubeconfig(host)
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -32,10 +32,10 @@ func check(t *testing.T, err error) {
 }
 
 func TestEveryFieldOfAStateOfFormatOneIsRead(t *testing.T) {
-	l := &ledger{dir: "testdata/format-1"}
+	l := &store{dir: "testdata/format-1"}
 	check(t, l.read())
 	for i, want := range []topology.Intent{topology.Updating, topology.Drained, topology.Leaving, topology.Renewing} {
-		if got := l.state.Machines[i].Applied.Begun; got != want {
+		if got := l.state.Machines[i].Applied.InProgress; got != want {
 			t.Errorf("machine %d has begun %q, want %q", i, got, want)
 		}
 	}
@@ -57,18 +57,18 @@ func TestEveryNoteOfFormatOneIsReadFromAHostAndItsNode(t *testing.T) {
 	}
 	hosts := map[string]provider.Host{"a": {Target: ssh.Target{Address: "127.0.0.1", Port: host.Port, User: host.User}}}
 	c, s := &Cluster{Name: "home", hosts: pool}, &state{}
-	_, err := c.observeProvider(t.Context(), s, provider.Static{Cluster: c.Name, Hosts: hosts, SSH: pool, Patience: time.Minute}.List)
+	_, err := c.observeProvider(t.Context(), s, provider.Static{Cluster: c.Name, Hosts: hosts, SSH: pool, ProbeTimeout: time.Minute}.List)
 	check(t, err)
-	if founded, err := c.askFounders(t.Context(), s); !founded {
+	if clusterWithLostState, err := c.findInitializedServer(t.Context(), s); !clusterWithLostState {
 		t.Fatalf("the host's cluster was not seen: %v", err)
 	}
 	node := &kube.Object{}
 	check(t, node.UnmarshalJSON([]byte(sample(t, "node.json"))))
-	check(t, c.match(s, []*kube.Object{node}, nil))
+	check(t, c.matchNodes(s, []*kube.Object{node}, nil))
 
 	want := topology.Machine{
 		Name: "home-control-plane-1", Pool: topology.ControlPlane, Host: "a", Phase: topology.Running, Version: "v1.34.3", HasNode: true, Ready: true,
-		Applied: topology.Applied{Bootstrap: "1d8fc6ceb1f94c63", Config: "7be0c3b6a1d24f58", Servers: []string{"home-control-plane-1"}, Begun: topology.Drained},
+		Applied: topology.Applied{Bootstrap: "1d8fc6ceb1f94c63", Config: "7be0c3b6a1d24f58", Servers: []string{"home-control-plane-1"}, InProgress: topology.Drained},
 		Metadata: topology.Metadata{
 			Labels: map[string]string{"tier": "core"}, Annotations: map[string]string{"owner": "ops"}, Taints: []string{"dedicated=core:NoSchedule"},
 		},

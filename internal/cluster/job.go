@@ -28,19 +28,20 @@ func (j job) pool() topology.Pool {
 	return declared.ControlPlane
 }
 
-// subject describes a machine by itself, for an operation that involves no other.
-func (c *Cluster) subject(machine string) subject {
-	r := c.ledger.machine(machine)
-	return subject{name: machine, pool: r.Pool, address: r.Instance.Address, publicAddress: r.Instance.PublicAddress, addressTaken: c.ledger.addressTaken(r)}
+// machineParams describes a machine for an operation that involves no other machine.
+func (c *Cluster) machineParams(machine string) machineParams {
+	r := c.store.machine(machine)
+	return machineParams{name: machine, pool: r.Pool, address: r.Instance.Address, publicAddress: r.Instance.PublicAddress, addressTaken: c.store.addressTaken(r)}
 }
 
-func (j job) subject() subject {
-	s := j.cluster.subject(j.Machine)
-	if s.peer = j.Peer; j.Verb == topology.Found || j.Verb == topology.Join {
+func (j job) machineParams() machineParams {
+	s := j.cluster.machineParams(j.Machine)
+	s.peer = j.Peer
+	if j.Verb == topology.Init || j.Verb == topology.Join {
 		s.version = j.Version
 	}
 	for _, server := range j.Servers {
-		s.servers = append(s.servers, j.cluster.ledger.machine(server).Instance.Address)
+		s.servers = append(s.servers, j.cluster.store.machine(server).Instance.Address)
 	}
 	return s
 }
@@ -63,7 +64,7 @@ func (j job) record(applied topology.Applied) { j.recordAs("record", applied) }
 // recordAs adds a step that stores what is applied, on the Node and in the state.
 func (j job) recordAs(name string, applied topology.Applied) {
 	j.onCluster(name, func(ctx context.Context, client *kube.Client) error {
-		if err := note(ctx, client, j.Machine, applied); err != nil {
+		if err := annotateApplied(ctx, client, j.Machine, applied); err != nil {
 			return err
 		}
 		return j.edit(func(r *record) { r.Applied = applied })
@@ -71,15 +72,15 @@ func (j job) recordAs(name string, applied topology.Applied) {
 }
 
 func (j job) edit(change func(*record)) error {
-	return j.cluster.ledger.write(func(s *state) error {
+	return j.cluster.store.write(func(s *state) error {
 		change(s.find(j.Machine))
 		return nil
 	})
 }
 
-// enter moves the machine to a phase, and says so.
+// enter moves the machine to a phase, and emits an event.
 func (j job) enter(phase topology.Phase) error {
-	err := j.cluster.ledger.write(func(s *state) error {
+	err := j.cluster.store.write(func(s *state) error {
 		err := s.find(j.Machine).Enter(phase)
 		s.Machines = slices.DeleteFunc(s.Machines, func(r record) bool { return r.Phase == topology.Deleted })
 		return err

@@ -13,11 +13,11 @@ import (
 	"github.com/planrun/planrun/internal/private"
 )
 
-// Kubeconfig returns an administrator's kubeconfig that has been seen to work.
-// If the cluster is reached through a tunnel, it works until [Cluster.Close].
-// One server that answers is enough, whatever is amiss with other machines.
+// Kubeconfig returns an administrator's kubeconfig, after testing it. If the cluster
+// is reached through a tunnel, it works until [Cluster.Close]. One reachable server is
+// enough, whatever the state of the other machines.
 func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
-	s, err := c.recall()
+	s, err := c.loadState()
 	if err != nil {
 		return nil, err
 	}
@@ -26,54 +26,55 @@ func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
 	c.server = ""
 	for _, list := range []lister{c.provider.Find, c.provider.List} {
 		if c.server == "" {
-			_, unlisted := c.observeProvider(ctx, s, list)
-			err = errors.Join(unlisted, c.findServer(ctx, s))
+			_, listErr := c.observeProvider(ctx, s, list)
+			err = errors.Join(listErr, c.findServer(ctx, s))
 		}
 	}
-	switch err = errors.Join(err, c.needSilentHosts("a server")); {
+	err = errors.Join(err, c.unreachableHostsError("a server"))
+	switch {
 	case c.server != "":
 		return c.export(ctx, c.server)
 	case err != nil && len(s.Machines) == 0:
 		return nil, err
-	case !s.Founded && len(s.Machines) == 0:
+	case !s.Initialized && len(s.Machines) == 0:
 		return nil, fmt.Errorf("there is no cluster %s yet: run `planrun cluster apply`", c.Name)
 	}
-	return nil, errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.silence, err)
+	return nil, errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.apiErr, err)
 }
 
 // Tunnelled reports whether the API server is reached through SSH.
 func (c *Cluster) Tunnelled() bool { return c.declaration.Tunnel }
 
 func (c *Cluster) export(ctx context.Context, server string) ([]byte, error) {
-	d, err := c.door(ctx, server)
+	conn, err := c.apiConnection(ctx, server)
 	if err != nil {
 		return nil, err
 	}
-	address := cmp.Or(c.declaration.Endpoint, c.ledger.machine(server).Instance.PublicAddress)
-	config := d.kubeconfig(c.Name, address, address)
+	address := cmp.Or(c.declaration.Endpoint, c.store.machine(server).Instance.PublicAddress)
+	config := conn.kubeconfig(c.Name, address, address)
 	client, err := connect(config)
 	if err != nil {
 		return nil, err
 	}
-	if err := answers(ctx, client, server); err != nil {
+	if err := pingAPI(ctx, client, server); err != nil {
 		return nil, fmt.Errorf("the cluster is up, but a kubeconfig for %s does not work: %w", address, err)
 	}
 	return clientcmd.Write(*config)
 }
 
-// saveKubeconfig returns the path of the file, or "" if a tunnel leaves nothing lasting to save.
+// saveKubeconfig returns the path of the file, or "" with a tunnel, whose address is temporary.
 func (c *Cluster) saveKubeconfig(ctx context.Context) (string, error) {
 	content, err := c.export(ctx, c.firstServer())
 	if err != nil || c.Tunnelled() {
 		return "", err
 	}
-	path := c.ledger.path("kubeconfig")
+	path := c.store.path("kubeconfig")
 	return path, private.Write(path, content)
 }
 
 func (c *Cluster) firstServer() string {
-	for _, r := range c.ledger.state.usableServers() {
-		if _, unmended := c.unmended.Load(r.Name); r.Phase == topology.Running && !unmended {
+	for _, r := range c.store.state.usableServers() {
+		if _, failed := c.startErrors.Load(r.Name); r.Phase == topology.Running && !failed {
 			return r.Name
 		}
 	}

@@ -59,7 +59,8 @@ func TestAKubeconfigNeedsOnlyOneServerThatAnswers(t *testing.T) {
 	f.hosts[1].Stop()
 	before := f.hosts[3].Connections()
 	_, err := f.open().Kubeconfig(t.Context())
-	if f.must(err); f.hosts[3].Connections() != before {
+	f.must(err)
+	if f.hosts[3].Connections() != before {
 		t.Error("a host with no server was asked")
 	}
 	f.loseState()

@@ -14,32 +14,33 @@ import (
 	locks "github.com/planrun/planrun/internal/state"
 )
 
-// farewell bounds giving the Lease back, which otherwise expires by itself.
-const farewell = 5 * time.Second
+// releaseTimeout bounds the release of the Lease, which otherwise expires by itself.
+const releaseTimeout = 5 * time.Second
 
-// A lease keeps out runs from other checkouts, from when the API server first
-// answers. Only a rival stops a run: one that cannot write the Lease goes on with
-// a warning, since it may be the run that mends the cluster.
+// A lease excludes runs from other checkouts, once the API server is reachable. Only
+// another holder stops a run. A run that cannot write the Lease continues with a
+// warning, since it may be the one that repairs the cluster.
 type lease struct {
 	operation string
 	stop      context.CancelCauseFunc
-	asked     bool
+	requested bool
 	lock      *locks.Lock
 }
 
 // lock takes the checkout's lock, and prepares for the Lease. The context ends if that is lost.
 func (c *Cluster) lock(ctx context.Context, operation string) (_ context.Context, unlock func(), err error) {
-	unlockLedger, err := c.ledger.lock(ctx)
+	unlockStore, err := c.store.lock(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	run, stop := context.WithCancelCause(ctx)
 	c.lease = lease{operation: "cluster " + operation, stop: stop}
 	return run, func() {
-		defer unlockLedger()
-		if stop(nil); c.lease.lock != nil {
+		defer unlockStore()
+		stop(nil)
+		if c.lease.lock != nil {
 			// After a destroy there is no API server to wait for.
-			ctx, cancel := context.WithTimeout(kube.WithRequestOptions(context.WithoutCancel(ctx), func(hooks *kube.RequestOptions) { hooks.NoRetry = true }), farewell)
+			ctx, cancel := context.WithTimeout(kube.WithRequestOptions(context.WithoutCancel(ctx), func(options *kube.RequestOptions) { options.NoRetry = true }), releaseTimeout)
 			defer cancel()
 			c.lease.lock.Release(ctx)
 		}
@@ -51,45 +52,46 @@ func (c *Cluster) leaseStore(client *kube.Client) *locks.Store {
 	return &locks.Store{Client: client, Namespace: metav1.NamespaceSystem, Name: "cluster." + c.Name}
 }
 
-// patience outlasts the Lease of a run that was killed.
-func (c *Cluster) patience() time.Duration {
+// lockTimeout is long enough for the Lease of a killed run to expire.
+func (c *Cluster) lockTimeout() time.Duration {
 	return 3 * cmp.Or(c.options.Lease, locks.DefaultLeaseDuration)
 }
 
-// needsLease reports whether the Lease can be asked for now. What was observed
-// before it is held may be a rival's unfinished work, and must be observed again.
-func (c *Cluster) needsLease() bool { return c.server != "" && !c.lease.asked }
+// needsLease reports whether the Lease should be acquired now. The cluster must then
+// be observed again, since another run may have been changing it.
+func (c *Cluster) needsLease() bool { return c.server != "" && !c.lease.requested }
 
-// takeLease returns the rival that it waited for, if any.
-func (c *Cluster) takeLease(ctx context.Context, server string) (rival string, err error) {
-	c.lease.asked = true
-	bounded, cancel := context.WithTimeout(ctx, c.patience()+surveyTimeout)
+// acquireLease returns the other run that it waited for, if any.
+func (c *Cluster) acquireLease(ctx context.Context, server string) (otherRun string, err error) {
+	c.lease.requested = true
+	bounded, cancel := context.WithTimeout(ctx, c.lockTimeout()+apiTimeout)
 	defer cancel()
-	d, err := c.door(bounded, server)
+	conn, err := c.apiConnection(bounded, server)
 	if err == nil {
-		c.lease.lock, err = c.leaseStore(d.client).Lock(bounded, locks.LockRequest{
-			Operation: c.lease.operation, Timeout: c.patience(), LeaseDuration: c.options.Lease,
+		c.lease.lock, err = c.leaseStore(conn.client).Lock(bounded, locks.LockRequest{
+			Operation: c.lease.operation, Timeout: c.lockTimeout(), LeaseDuration: c.options.Lease,
 			OnWait: func(holder string) {
-				rival = holder
+				otherRun = holder
 				c.emit(engine.Event{Type: engine.EventNote, Name: c.Name, Message: "waiting for the lock, held by " + holder})
 			},
 		})
 	}
 	if err == nil {
 		go c.lease.watch(ctx)
-		return rival, nil
+		return otherRun, nil
 	}
-	holder, silence := c.leaseHolder(ctx, server)
-	switch rival = cmp.Or(holder, rival); {
+	holder, apiErr := c.leaseHolder(ctx, server)
+	otherRun = cmp.Or(holder, otherRun)
+	switch {
 	case ctx.Err() != nil:
-	case rival != "":
-		return rival, fmt.Errorf("another planrun is changing this cluster: %s; watch it with `planrun cluster status`", rival)
-	case silence != nil: // a rival may have stopped the API server, so ask again once it is back
-		c.lease.asked = false
+	case otherRun != "":
+		return otherRun, fmt.Errorf("another planrun is changing this cluster: %s; watch it with `planrun cluster status`", otherRun)
+	case apiErr != nil: // another run may have stopped the API server, so retry once it is back
+		c.lease.requested = false
 	default:
 		c.warn("going on with nothing to keep out a run from another checkout: %v", err)
 	}
-	return rival, context.Cause(ctx)
+	return otherRun, context.Cause(ctx)
 }
 
 func (l *lease) watch(ctx context.Context) {
@@ -100,17 +102,17 @@ func (l *lease) watch(ctx context.Context) {
 	}
 }
 
-// keepLease moves the Lease's renewal to a server that the next steps leave
-// running, and makes sure that no rival has taken it meanwhile.
-func (c *Cluster) keepLease(ctx context.Context, server string) error {
+// renewLeaseVia moves the Lease's renewal to a server that the next steps leave
+// running, and checks that no other run has taken the Lease.
+func (c *Cluster) renewLeaseVia(ctx context.Context, server string) error {
 	if c.lease.lock == nil || server == "" {
 		return nil
 	}
-	bounded, cancel := context.WithTimeout(ctx, c.patience())
+	bounded, cancel := context.WithTimeout(ctx, c.lockTimeout())
 	defer cancel()
-	d, err := c.door(bounded, server)
+	conn, err := c.apiConnection(bounded, server)
 	if err == nil {
-		c.lease.lock.SetClient(d.client)
+		c.lease.lock.SetClient(conn.client)
 		err = c.lease.lock.Check(bounded)
 	}
 	if errors.Is(err, locks.ErrLockLost) {
@@ -124,15 +126,15 @@ func (c *Cluster) keepLease(ctx context.Context, server string) error {
 
 // leaseHolder names the live run that holds the Lease. Its error means that the API server is down.
 func (c *Cluster) leaseHolder(ctx context.Context, server string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	d, err := c.door(ctx, server)
+	conn, err := c.apiConnection(ctx, server)
 	if err != nil {
 		return "", err
 	}
-	if err := answers(ctx, d.client, server); err != nil {
+	if err := pingAPI(ctx, conn.client, server); err != nil {
 		return "", err
 	}
-	holder, _ := c.leaseStore(d.client).Holder(ctx) // a Lease that cannot be read keeps nobody out
+	holder, _ := c.leaseStore(conn.client).Holder(ctx) // an unreadable Lease blocks no run
 	return holder, nil
 }

@@ -78,7 +78,8 @@ func TestARunFromAnotherCheckoutIsRefusedFromTheFoundingOn(t *testing.T) {
 		t.Errorf("got %+v", status)
 	}
 	f.must(finish())
-	if f.wantLog("found control-plane-1", "join web-2"); f.lease() != nil {
+	f.wantLog("found control-plane-1", "join web-2")
+	if f.lease() != nil {
 		t.Error("the Lease was not given back")
 	}
 }
@@ -96,7 +97,8 @@ func TestTheLeaseOfAKilledRunIsWatchedForItsLengthAndThenTaken(t *testing.T) {
 		waited = waited || event.Message == "waiting for the lock, held by someone"
 	}
 	f.declare("pools.web.replicas = 1")
-	if f.apply(); !waited {
+	f.apply()
+	if !waited {
 		t.Error("it was taken at once")
 	}
 }
@@ -135,7 +137,8 @@ func TestTheLeaseIsKeptWhileTheServerThatGaveItIsReplaced(t *testing.T) {
 	f.declare(`class.control_plane.machine.hosts = ["h2"], pools.web.replicas = 1`)
 	finish := f.applyHeld(f.hosts[0], "join")
 	for before, deadline := f.lease().GetResourceVersion(), time.Now().Add(time.Minute); f.lease().GetResourceVersion() == before; {
-		if time.Sleep(100 * time.Millisecond); time.Now().After(deadline) {
+		time.Sleep(100 * time.Millisecond)
+		if time.Now().After(deadline) {
 			t.Fatal("the Lease is no longer renewed")
 		}
 	}
@@ -161,7 +164,8 @@ func TestARunThatCannotWriteTheLeaseWarnsAndGoesOn(t *testing.T) {
 	f.options.Report = func(event engine.Event) {
 		warned = warned || event.Type == engine.EventWarning && strings.Contains(event.Message, "nothing to keep out a run from another checkout")
 	}
-	if f.must(f.tryDestroy()); !warned {
+	f.must(f.tryDestroy())
+	if !warned {
 		t.Error("there was no warning")
 	}
 }

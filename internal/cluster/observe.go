@@ -11,11 +11,10 @@ import (
 	"github.com/planrun/planrun/internal/ssh"
 )
 
-// observe brings the ledger's state up to date, in memory, with the provider
-// and the Nodes. It changes nothing anywhere else.
+// observe refreshes the state, in memory only, from the provider and the Nodes.
 func (c *Cluster) observe(ctx context.Context) (topology.Observed, error) {
 	c.server = ""
-	s, err := c.recall()
+	s, err := c.loadState()
 	if err != nil {
 		return topology.Observed{}, err
 	}
@@ -24,17 +23,17 @@ func (c *Cluster) observe(ctx context.Context) (topology.Observed, error) {
 		err = c.observeNodes(ctx, s, found)
 	}
 	if err == nil {
-		err = c.passOverSilentHosts(s, found)
+		err = c.skipUnreachableHosts(s, found)
 	}
 	if err == nil {
 		err = c.observeCertificates(ctx, s)
 	}
 	serial := func(r record) int { _, n, _ := topology.ParseName(c.Name, r.Name); return n }
 	slices.SortFunc(s.Machines, func(a, b record) int { return cmp.Compare(serial(a), serial(b)) })
-	observed := topology.Observed{Infrastructure: s.Infrastructure, Founded: s.Founded, Answers: c.server != "", Silent: c.silentHosts()}
+	observed := topology.Observed{Infrastructure: s.Infrastructure, Initialized: s.Initialized, APIReachable: c.server != "", UnreachableHosts: c.unreachableHosts()}
 	for _, r := range s.Machines {
-		_, r.Unmended = c.unmended.Load(r.Name)
-		r.Unreachable, r.Doubled = r.Instance.Unreachable, r.Instance.Doubled
+		_, r.StartFailed = c.startErrors.Load(r.Name)
+		r.Unreachable, r.Duplicated = r.Instance.Unreachable, r.Instance.Duplicated
 		r.Gone = r.Instance.Machine == "" || r.Instance.Failure != "" && !r.Unreachable
 		observed.Machines, s.Serial = append(observed.Machines, r.Machine), max(s.Serial, serial(r))
 	}
@@ -42,12 +41,12 @@ func (c *Cluster) observe(ctx context.Context) (topology.Observed, error) {
 	return observed, err
 }
 
-// recall reads the state, which must be that of the declared kind of cluster.
-func (c *Cluster) recall() (*state, error) {
-	if err := c.ledger.read(); err != nil {
+// loadState reads the state, and refuses a change of distribution or provider.
+func (c *Cluster) loadState() (*state, error) {
+	if err := c.store.read(); err != nil {
 		return nil, err
 	}
-	s, cloud := &c.ledger.state, c.declaration.Class.Infrastructure
+	s, cloud := &c.store.state, c.declaration.Class.Infrastructure
 	origin := c.distribution.Name + " on static hosts"
 	if !c.declared.Static {
 		origin = fmt.Sprintf("%s on %s/%s in %s", c.distribution.Name, cloud.Namespace, cloud.Connection, cloud.CIDR)
@@ -82,9 +81,9 @@ func (c *Cluster) observeProvider(ctx context.Context, s *state, list lister) (f
 			if !instance.Unfinished {
 				unknown.Phase = topology.Provisioned
 			}
-			// A number that the state has passed is a removed machine's, and etcd never takes
-			// a member back. If the state is only stale, the machine's Node undoes this.
-			if pool == topology.ControlPlane && c.declared.Static && s.Founded && serial <= s.Serial {
+			// A serial number that was already used belongs to a removed machine, and etcd never
+			// readmits a member. If the state is merely stale, the machine's Node corrects this.
+			if pool == topology.ControlPlane && c.declared.Static && s.Initialized && serial <= s.Serial {
 				unknown.fail("it was removed while its host did not answer")
 			}
 			s.Machines, found = append(s.Machines, unknown), true
@@ -107,19 +106,19 @@ func (c *Cluster) observeProvider(ctx context.Context, s *state, list lister) (f
 	return found, nil
 }
 
-// abandoned reports whether the machine's host now leads somewhere else, and not to the machine.
-func (c *Cluster) abandoned(r *record) bool {
+// hostReplaced reports whether the machine's host entry now points to a different machine.
+func (c *Cluster) hostReplaced(r *record) bool {
 	now, free := c.free[r.Host]
 	was := r.Instance
-	return free && was.Machine == "" && was.Address != "" && (now.Address != was.Address || placeOf(now.Target) != placeOf(was.Target))
+	return free && was.Machine == "" && was.Address != "" && (now.Address != was.Address || endpointOf(now.Target) != endpointOf(was.Target))
 }
 
-// placeOf keeps of a target what says where it is.
-func placeOf(target ssh.Target) ssh.Target {
+// endpointOf returns only the fields of a target that determine which machine it reaches.
+func endpointOf(target ssh.Target) ssh.Target {
 	return ssh.Target{Address: target.Address, Port: target.Port, Jump: target.Jump}
 }
 
-// fail leaves alone a machine that has failed already, or is going anyway.
+// fail marks the machine Failed, unless it is already Failed or Deleting.
 func (r *record) fail(reason string) {
 	if r.Phase != topology.Failed && r.Enter(topology.Failed) == nil {
 		r.Reason = reason

@@ -9,8 +9,8 @@ import (
 	"github.com/planrun/planrun/internal/ssh"
 )
 
-// A procedure is a plan for the engine while it is put together, from built-in
-// actions, the distribution's operations and the cluster's own work.
+// A procedure builds a plan for the engine from built-in actions, the distribution's
+// operations and Go functions.
 type procedure struct {
 	cluster *Cluster
 	plan    engine.Plan
@@ -28,20 +28,20 @@ func (p *procedure) add(action string, params map[string]any) *engine.Step {
 	return &p.plan.Steps[len(p.plan.Steps)-1]
 }
 
-func (p *procedure) operations(ctx context.Context, s subject, names ...string) error {
+func (p *procedure) operations(ctx context.Context, s machineParams, names ...string) error {
 	steps, err := p.cluster.operations(ctx, s, names...)
 	p.plan.Steps = append(p.plan.Steps, steps...)
 	return err
 }
 
-func (p *procedure) own(name string, do work) *engine.Step {
+func (p *procedure) addFunc(name string, do actionFunc) *engine.Step {
 	p.actions[name] = do
 	return p.add(name, nil)
 }
 
 // onCluster adds work that needs the API.
 func (p *procedure) onCluster(name string, do func(context.Context, *kube.Client) error) {
-	p.own(name, func(ctx context.Context, _ *engine.Call) error {
+	p.addFunc(name, func(ctx context.Context, _ *engine.Call) error {
 		client, err := p.connect(ctx)
 		if err != nil {
 			return err
@@ -60,23 +60,23 @@ func (p *procedure) run(ctx context.Context, report func(engine.Event)) error {
 	return engine.Runner{Actions: p.actions, Timeout: p.cluster.options.Timeout, Report: report}.Run(ctx, &p.plan)
 }
 
-// A work is a function as an action.
-type work func(context.Context, *engine.Call) error
+// An actionFunc adapts a function to [engine.Action].
+type actionFunc func(context.Context, *engine.Call) error
 
-func (work) Check(*engine.Step) error { return nil }
+func (actionFunc) Check(*engine.Step) error { return nil }
 
-func (w work) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
+func (w actionFunc) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
 	return engine.Result{}, w(ctx, call)
 }
 
-// ask runs an operation that changes nothing, and returns an output of its step
+// query runs an operation that changes nothing, and returns an output of its step
 // whose id is the operation's name. That is empty if there is no such operation.
-func (c *Cluster) ask(ctx context.Context, machine, operation, output string) (answer string, err error) {
+func (c *Cluster) query(ctx context.Context, machine, operation, output string) (answer string, err error) {
 	p := c.newProcedure(machine, operation)
-	if err := p.operations(ctx, c.subject(machine), operation); err != nil || len(p.plan.Steps) == 0 {
+	if err := p.operations(ctx, c.machineParams(machine), operation); err != nil || len(p.plan.Steps) == 0 {
 		return "", err
 	}
-	p.own("read-"+operation, func(_ context.Context, call *engine.Call) error {
+	p.addFunc("read-"+operation, func(_ context.Context, call *engine.Call) error {
 		answer, _ = call.Params[output].(string)
 		return nil
 	}).Params = map[string]any{output: engine.OutputRef{Step: operation, Key: output}}

@@ -23,25 +23,25 @@ func TestALostStateIsRebuiltWithoutTouchingAMachine(t *testing.T) {
 
 func TestALostStateNeverFoundsASecondCluster(t *testing.T) {
 	t.Run("with the API server stopped", func(t *testing.T) {
-		f := founded(t)
+		f := clusterWithLostState(t)
 		f.remove(f.hosts[0], "serving")
 		f.apply()
 		f.wantLog("start control-plane-1", "", "")
 	})
 	t.Run("with the server's host silent", func(t *testing.T) {
-		f := founded(t)
+		f := clusterWithLostState(t)
 		f.hosts[0].Stop()
 		f.wantError(f.tryApply(t.Context()), "host h1", "no answer")
 		f.wantLog("", "", "")
 	})
 	t.Run("with the server's host wiped", func(t *testing.T) {
-		f := founded(t)
+		f := clusterWithLostState(t)
 		f.wipe(f.hosts[0])
 		f.wantError(f.tryApply(t.Context()), "cluster destroy")
 		f.wantLog("", "", "")
 	})
 	t.Run("with the hosts' claims gone too", func(t *testing.T) {
-		f := founded(t)
+		f := clusterWithLostState(t)
 		f.remove(f.hosts[0], "planrun")
 		f.remove(f.hosts[1], "planrun")
 		f.wantError(f.tryApply(t.Context()), "it is in use")
@@ -49,8 +49,8 @@ func TestALostStateNeverFoundsASecondCluster(t *testing.T) {
 	})
 }
 
-// founded returns a cluster of a server and a worker, whose state is lost.
-func founded(t *testing.T) *fixture {
+// clusterWithLostState returns a cluster of a server and a worker, whose state is lost.
+func clusterWithLostState(t *testing.T) *fixture {
 	f := newFixture(t, 3)
 	f.declare("pools.web.replicas = 1")
 	f.apply()

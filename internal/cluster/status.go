@@ -30,14 +30,14 @@ type MachineStatus struct {
 	Version string         `json:"version,omitempty"`
 	// CertificatesExpire is when the first of those that planrun renews does.
 	CertificatesExpire time.Time `json:"certificates_expire,omitzero"`
-	// Note is a Failed machine's reason, or what is amiss with another.
+	// Note is why the machine has Failed, or any other problem with it.
 	Note string `json:"note,omitempty"`
 }
 
 // Status observes the cluster. It takes no lock and writes nothing.
 func (c *Cluster) Status(ctx context.Context) (Status, error) {
-	status := Status{Name: c.Name, Machines: []MachineStatus{}, Busy: c.ledger.busy()}
-	if err := c.ledger.read(); err != nil {
+	status := Status{Name: c.Name, Machines: []MachineStatus{}, Busy: c.store.busy()}
+	if err := c.store.read(); err != nil {
 		return status, err
 	}
 	if !status.Busy {
@@ -53,19 +53,20 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 		case plan.Partial && c.server == "":
 			status.Trouble = "the API server does not answer"
 		default:
-			status.Trouble = strings.Join(plan.Left, "; ")
+			status.Trouble = strings.Join(plan.Unresolved, "; ")
 		}
 		for _, stage := range plan.Stages {
 			status.Steps += len(stage)
 		}
 	}
-	for _, r := range c.ledger.state.Machines {
+	for _, r := range c.store.state.Machines {
 		m := MachineStatus{Name: r.Name, Pool: r.Pool, Host: r.Host, Address: r.Instance.PublicAddress, Phase: r.Phase, Version: r.Version, Note: r.Reason}
-		switch m.CertificatesExpire = r.expires; {
+		m.CertificatesExpire = r.expires
+		switch {
 		case r.Expired && r.Reason == "":
 			m.Note = "its certificates expired on " + r.expires.Format(time.DateOnly)
 		case r.Phase != topology.Running:
-		case r.Applied.Begun != "":
+		case r.Applied.InProgress != "":
 			m.Note = "being updated"
 		case r.Instance.Unreachable:
 			m.Note = "no answer over SSH"

@@ -19,17 +19,17 @@ const providerTimeout = 20 * time.Minute
 func (j job) perform(ctx context.Context) error {
 	switch j.Verb {
 	case topology.Build:
-		return j.infrastructure(ctx, j.cluster.provider.Build, j.cluster.declared.Infrastructure)
+		return j.infrastructure(ctx, j.cluster.provider.EnsureInfrastructure, j.cluster.declared.Infrastructure)
 	case topology.Demolish:
-		return j.infrastructure(ctx, j.cluster.provider.Demolish, "")
+		return j.infrastructure(ctx, j.cluster.provider.DeleteInfrastructure, "")
 	case topology.Provision:
 		return j.provision(ctx)
 	case topology.Prune:
-		j.own("delete-doubles", func(ctx context.Context, _ *engine.Call) error {
-			return j.cluster.provider.Prune(ctx, j.Machine)
+		j.addFunc("delete-doubles", func(ctx context.Context, _ *engine.Call) error {
+			return j.cluster.provider.DeleteDuplicates(ctx, j.Machine)
 		}).Timeout = providerTimeout
 		return j.run(ctx)
-	case topology.Found, topology.Join:
+	case topology.Init, topology.Join:
 		return j.join(ctx)
 	case topology.Start:
 		return j.start(ctx)
@@ -50,16 +50,16 @@ func (j job) perform(ctx context.Context) error {
 
 func (j job) infrastructure(ctx context.Context, change func(context.Context) error, digest string) error {
 	store := func(digest string) error {
-		return j.cluster.ledger.write(func(s *state) error {
+		return j.cluster.store.write(func(s *state) error {
 			s.Infrastructure = digest
 			return nil
 		})
 	}
-	// Half changed, it is neither the old nor the new.
+	// Clear the digest first, so that an interrupted change matches no declaration.
 	if err := store(""); err != nil {
 		return err
 	}
-	j.own(string(j.Verb), func(ctx context.Context, _ *engine.Call) error { return change(ctx) }).Timeout = providerTimeout
+	j.addFunc(string(j.Verb), func(ctx context.Context, _ *engine.Call) error { return change(ctx) }).Timeout = providerTimeout
 	if err := j.run(ctx); err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (j job) provision(ctx context.Context) error {
 	c := j.cluster
 	_, template := c.declaration.pool(j.Pool)
 	request := provider.Request{Machine: j.Machine, Host: j.Host, Template: j.pool().Template, Shape: template.Machine}
-	err := c.ledger.write(func(s *state) error {
+	err := c.store.write(func(s *state) error {
 		if _, serial, _ := topology.ParseName(c.Name, j.Machine); s.find(j.Machine) == nil {
 			machine := topology.Machine{Name: j.Machine, Pool: j.Pool, Host: j.Host, Template: request.Template, Phase: topology.Pending}
 			s.Machines, s.Serial = append(s.Machines, record{Machine: machine}), max(s.Serial, serial)
@@ -83,7 +83,7 @@ func (j job) provision(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.own("create-machine", func(ctx context.Context, _ *engine.Call) error {
+	j.addFunc("create-machine", func(ctx context.Context, _ *engine.Call) error {
 		instance, err := c.provider.Create(ctx, request)
 		if err != nil {
 			return err
@@ -102,19 +102,20 @@ func (j job) join(ctx context.Context) error {
 	if err := j.edit(func(r *record) { r.Version = j.Version }); err != nil {
 		return err
 	}
-	if err := j.operations(ctx, j.subject(), "init"); err != nil {
+	if err := j.operations(ctx, j.machineParams(), "init"); err != nil {
 		return err
 	}
 	j.label()
 	j.waitReady(j.Version)
-	if j.record(j.applied()); j.Pool == topology.ControlPlane {
-		j.markFounded()
+	j.record(j.applied())
+	if j.Pool == topology.ControlPlane {
+		j.markInitialized()
 	}
 	if err := j.run(ctx); err != nil {
 		return err
 	}
-	err := j.cluster.ledger.write(func(s *state) error {
-		s.Founded, s.find(j.Machine).HasNode = true, true
+	err := j.cluster.store.write(func(s *state) error {
+		s.Initialized, s.find(j.Machine).HasNode = true, true
 		return nil
 	})
 	if err != nil {
@@ -123,15 +124,15 @@ func (j job) join(ctx context.Context) error {
 	return j.enter(topology.Running)
 }
 
-// start only starts while the API is silent, since the fault may lie between
-// here and there. A machine that the API calls not Ready is restarted.
+// start restarts a machine whose Node is not Ready. If the API is unreachable it only
+// starts what is stopped, since the problem may be in the network.
 func (j job) start(ctx context.Context) error {
 	operation := "restart"
 	if j.cluster.server == "" {
 		operation = "start"
 	}
 	j.add("wait-ssh", map[string]any{"host": j.Machine})
-	if err := j.operations(ctx, j.subject(), operation); err != nil {
+	if err := j.operations(ctx, j.machineParams(), operation); err != nil {
 		return err
 	}
 	j.waitReady("")
@@ -142,21 +143,22 @@ func (j job) start(ctx context.Context) error {
 }
 
 func (j job) update(ctx context.Context) error {
-	begun, answers := j.cluster.ledger.machine(j.Machine).Applied, j.cluster.server != ""
-	cordoned := j.Drain || begun.Begun == topology.Drained
-	if begun.Begun = topology.Updating; cordoned {
-		begun.Begun = topology.Drained
+	begun, apiUp := j.cluster.store.machine(j.Machine).Applied, j.cluster.server != ""
+	cordoned := j.Drain || begun.InProgress == topology.Drained
+	begun.InProgress = topology.Updating
+	if cordoned {
+		begun.InProgress = topology.Drained
 	}
 	if err := j.edit(func(r *record) { r.Applied = begun }); err != nil {
 		return err
 	}
-	if answers {
+	if apiUp {
 		j.recordAs("record-intent", begun)
 	}
 	if j.Drain {
 		j.add("drain", j.node())
 	}
-	if err := j.operations(ctx, j.subject(), "update"); err != nil {
+	if err := j.operations(ctx, j.machineParams(), "update"); err != nil {
 		return err
 	}
 	j.waitReady(j.Version)
@@ -172,24 +174,24 @@ func (j job) update(ctx context.Context) error {
 }
 
 func (j job) repoint(ctx context.Context) error {
-	applied := j.cluster.ledger.machine(j.Machine).Applied
+	applied := j.cluster.store.machine(j.Machine).Applied
 	applied.Servers = j.Servers
-	if err := j.operations(ctx, j.subject(), "repoint"); err != nil {
+	if err := j.operations(ctx, j.machineParams(), "repoint"); err != nil {
 		return err
 	}
 	j.record(applied)
 	return j.run(ctx)
 }
 
-// remove goes in the order that loses least if it stops: pods, etcd member, machine, Node.
+// remove uses the order that is safest to interrupt: pods, etcd member, machine, Node.
 func (j job) remove(ctx context.Context) error {
 	c := j.cluster
 	if err := j.enter(topology.Deleting); err != nil {
 		return err
 	}
-	r := c.ledger.machine(j.Machine)
+	r := c.store.machine(j.Machine)
 	if j.Drain {
-		r.Applied.Begun = topology.Leaving
+		r.Applied.InProgress = topology.Leaving
 		j.recordAs("record-intent", r.Applied)
 		j.add("drain", j.node())
 	}
@@ -203,14 +205,14 @@ func (j job) remove(ctx context.Context) error {
 		operations = append(operations, "delete")
 	}
 	if operations != nil {
-		if err := j.operations(ctx, j.subject(), operations...); err != nil {
+		if err := j.operations(ctx, j.machineParams(), operations...); err != nil {
 			return err
 		}
 	}
 	if r.usable() && c.declared.Static && j.Pool == topology.ControlPlane {
-		j.unmarkFounded()
+		j.unmarkInitialized()
 	}
-	j.own("release-machine", func(ctx context.Context, call *engine.Call) error {
+	j.addFunc("release-machine", func(ctx context.Context, call *engine.Call) error {
 		if c.declared.Static && r.Instance.Unreachable {
 			call.Warn("host %s does not answer, so it was not wiped; it is passed over until it is back", r.Host)
 		}

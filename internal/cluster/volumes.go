@@ -8,7 +8,7 @@ import (
 	"github.com/planrun/planrun/internal/node"
 )
 
-// anyNode stands for the Node of a volume when nothing says which that is.
+// anyNode is the key for a volume whose Node is unknown.
 const anyNode = ""
 
 // findProtected returns the protected claims whose volumes are on each Node's disks.

@@ -74,7 +74,7 @@ func TestAMachineWithAProtectedVolumeIsNotGivenUpOn(t *testing.T) {
 }
 
 func TestAMachineThatCanBeNeitherMendedNorReplacedHoldsUpNoOther(t *testing.T) {
-	for name, harm := range map[string]func(*fixture){
+	for name, injectFailure := range map[string]func(*fixture){
 		"its host is dead":        func(f *fixture) { f.hosts[1].Stop() },
 		"a restart does not help": func(f *fixture) { f.hosts[1].Write("fail-restart", "") },
 	} {
@@ -84,7 +84,7 @@ func TestAMachineThatCanBeNeitherMendedNorReplacedHoldsUpNoOther(t *testing.T) {
 			f.apply()
 			f.protect("db-2")
 			f.notReady("db-2")
-			harm(f)
+			injectFailure(f)
 			f.declare("pools.db.replicas = 2, pools.web.replicas = 1")
 			f.wantError(f.tryApply(t.Context()), "db-2 on h2 is down", "--destroy-volumes")
 			f.wantNodes("control-plane-1", "db-2", "db-4", "web-3")
@@ -101,7 +101,7 @@ func TestAVolumeThatIsTiedByALabelIsProtected(t *testing.T) {
 }
 
 func TestAHostPathVolumeIsWhereItsPodIsOrElseAnywhere(t *testing.T) {
-	f := newLoneFixture(t, 3)
+	f := newIsolatedFixture(t, 3)
 	f.declare("pools.web.replicas = 2")
 	f.apply()
 	f.protectVolume("hostPath: {path: /data}")

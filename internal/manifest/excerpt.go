@@ -35,9 +35,8 @@ func (s *source) excerpt(fault int) string {
 	return out.String()
 }
 
-// maskedLines returns the lines from first to last without the data of Secrets.
-// The YAML may be broken, so it goes by the look of lines, and hides too much
-// sooner than too little.
+// maskedLines returns the lines from first to last without the data of Secrets. The
+// YAML may be invalid, so it works line by line, and errs towards hiding too much.
 func (s *source) maskedLines(first, last int) []string {
 	var lines []string
 	start := first

@@ -1,9 +1,8 @@
 // Package manifest reads rendered templates as YAML, the way kubectl does, and
 // writes objects back in a stable form.
 //
-// It also holds the promise that a value is never applied as something else:
-// each string that a template printed must end up, unchanged, inside one string
-// scalar or a comment.
+// It also guarantees that YAML never changes a value's meaning: each string that a
+// template printed must end up, unchanged, inside one string scalar or a comment.
 package manifest
 
 import (
@@ -69,12 +68,12 @@ func parse(file string, out *templates.Output, isData bool) ([]engine.Document, 
 	}
 	var docs []engine.Document
 	values, reader := newValueCheck(src), &reader{src: src, isData: isData}
-	sound := 0 // the line on which the last document that parsed starts
+	lastValid := 0 // the line on which the last document that parsed starts
 	for root, err := range roots(src.text) {
 		if err != nil {
-			return nil, src.syntaxError(src.lineStart(sound), err)
+			return nil, src.syntaxError(src.lineStart(lastValid), err)
 		}
-		sound = root.Line - 1
+		lastValid = root.Line - 1
 		if err := values.visit(root); err != nil {
 			return nil, err
 		}

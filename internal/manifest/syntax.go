@@ -12,7 +12,7 @@ import (
 // syntaxError explains why the document that follows offset does not parse: by
 // the value that broke it, or else with the rendered lines around the fault.
 func (s *source) syntaxError(offset int, err error) error {
-	if span, ok := s.culprit(offset); ok {
+	if span, ok := s.offendingValue(offset); ok {
 		value := s.text[span.Start:span.End]
 		switch lead := s.text[:span.Start]; {
 		case strings.ContainsAny(value, breaks):
@@ -30,7 +30,7 @@ func (s *source) syntaxError(offset int, err error) error {
 		at := offset + max(0, strings.Index(s.text[offset:], "*"+name))
 		return s.errorAt(at, "invalid YAML: an alias has no anchor; quote text that starts with *")
 	}
-	line = s.faultLine(offset, line, what)
+	line = s.errorLine(offset, line, what)
 	return s.errorAt(s.lines[line]+len(s.line(line))-len(strings.TrimLeft(s.line(line), blanks)), "invalid YAML: %s", what)
 }
 
@@ -45,10 +45,10 @@ func splitError(err error) (line int, what string) {
 	return 0, what
 }
 
-// faultLine returns the index of the line at fault. The library often names the
+// errorLine returns the index of the line at fault. The library often names the
 // line where the enclosing mapping starts, so look from there for the shortest
 // part of the document that fails in the same way.
-func (s *source) faultLine(offset, reported int, what string) int {
+func (s *source) errorLine(offset, reported int, what string) int {
 	last := len(s.lines) - 1
 	first := min(max(s.lineAt(offset), reported-1), last)
 	failsBy := func(line int) bool {
@@ -65,13 +65,13 @@ func (s *source) faultLine(offset, reported int, what string) int {
 	return first
 }
 
-// culprit finds the value that keeps the text from offset on from parsing, by
-// putting a harmless word in the place of more and more of the values.
-func (s *source) culprit(offset int) (templates.Span, bool) {
+// offendingValue finds the value that breaks the parse after offset, by replacing more
+// and more of the values with a placeholder.
+func (s *source) offendingValue(offset int) (templates.Span, bool) {
 	var suspects []templates.Span
 	for _, span := range s.spans {
 		value := s.text[span.Start:span.End]
-		if span.Start >= offset && (!scalar.Plain(value) || strings.ContainsAny(value, `"'\,[]{}?:`)) && !s.isIdle(span) {
+		if span.Start >= offset && (!scalar.Plain(value) || strings.ContainsAny(value, `"'\,[]{}?:`)) && !s.printsNothing(span) {
 			suspects = append(suspects, span)
 		}
 	}
@@ -98,16 +98,15 @@ func (s *source) culprit(offset int) (templates.Span, bool) {
 	return suspects[sort.Search(len(suspects)-1, func(i int) bool { return !parsesKeeping(i + 1) })], true
 }
 
-// isIdle reports whether span adds nothing to an otherwise empty line, where a
-// word would do harm.
-func (s *source) isIdle(span templates.Span) bool {
+// printsNothing reports whether span adds nothing to an empty line, where a placeholder
+// would itself break the parse.
+func (s *source) printsNothing(span templates.Span) bool {
 	lead, trail := s.around(span)
 	return span.NoItems || strings.Trim(s.text[span.Start:span.End], "\n") == "" && endsLine(lead) &&
 		(startsWithBreak(trail) || strings.HasPrefix(trail, " "))
 }
 
-// firstError parses the first two documents of text: the last that was sound,
-// and the one after it.
+// firstError parses the first two documents of text: the last valid one, and the next.
 func firstError(text string) error {
 	parsed := 0
 	for _, err := range roots(text) {

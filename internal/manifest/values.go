@@ -11,7 +11,7 @@ import (
 	"github.com/planrun/planrun/templates"
 )
 
-// The ways to mend a value that YAML would misread.
+// The suggested fixes for a value that YAML would misread.
 const (
 	fixQuote     = "add | quote, or | safe if it is meant as YAML"
 	fixWhole     = `put the whole scalar through | quote, as in {{ (a ~ ":" ~ b) | quote }}`
@@ -216,7 +216,8 @@ func (c *valueCheck) outside(span templates.Span) error {
 func (c *valueCheck) inComment(offset int) bool {
 	line := c.src.lineAt(offset)
 	from := min(offset, max(c.floor, c.src.lines[line], c.searched))
-	if c.searched = offset; strings.Contains(c.src.text[from:offset], "#") {
+	c.searched = offset
+	if strings.Contains(c.src.text[from:offset], "#") {
 		c.commentLine = line + 1
 	}
 	return c.commentLine == line+1

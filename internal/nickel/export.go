@@ -71,7 +71,7 @@ func (p *Program) evaluate(ctx context.Context, job Job, result any, command ...
 
 const noteTrace = "std.trace: planrun-note "
 
-// takeNotes hands on the notes in stderr, and returns the rest.
+// takeNotes passes the notes in stderr to note, and returns the rest.
 func takeNotes(stderr string, note func(string)) string {
 	var rest strings.Builder
 	for line := range strings.Lines(stderr) {
@@ -97,7 +97,7 @@ func (p *Program) run(ctx context.Context, args []string, stdin []byte) (stdout 
 	if err := cmd.Start(); err != nil {
 		return nil, "", err
 	}
-	confine(ctx, cmd.Process)
+	limitResources(ctx, cmd.Process)
 	err = cmd.Wait()
 	return out.Bytes(), string(report), err
 }

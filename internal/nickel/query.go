@@ -40,8 +40,8 @@ func fieldFlag(path []string) string {
 	return "--field=" + strings.Join(keys, ".")
 }
 
-// An Outline is what a file says of a field in so many words. Unlike [Metadata],
-// it is there for a field that cannot be evaluated.
+// An Outline is what a file declares about a field, read without evaluating it. Unlike
+// [Metadata], it is available for a field that cannot be evaluated.
 type Outline struct {
 	Doc       string             `json:"documentation"`
 	Type      string             `json:"type"`

@@ -15,7 +15,7 @@ type Error struct{ Report string }
 
 func (e *Error) Error() string { return e.Report }
 
-// explain turns a failed run into an error fit for the user.
+// explain turns a failed run into a user-facing error.
 func (p *Program) explain(ctx context.Context, job Job, s *stage, report string, runErr error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -34,8 +34,8 @@ func (p *Program) explain(ctx context.Context, job Job, s *stage, report string,
 			files, maxMemory>>20, maxCPUTime)
 	case exit.ExitCode() == panicStatus:
 		return fmt.Errorf("%s: nickel crashed; one known cause is inf or nan in TOML", files)
-	case s.misencoded != nil && strings.Contains(report, "could not find import"):
-		return errors.New(strings.TrimSpace(s.relabel(" " + s.misencoded.Error())))
+	case s.encodingErr != nil && strings.Contains(report, "could not find import"):
+		return errors.New(strings.TrimSpace(s.relabel(" " + s.encodingErr.Error())))
 	}
 	p.mask.Add(likelySecrets(report, append(s.texts(), textsOf(job.Related)...), job.Data)...)
 	return &Error{Report: p.mask.Text(withoutOwnExcerpts(s.relabel(strings.TrimSpace(report))))}

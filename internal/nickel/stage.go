@@ -43,8 +43,8 @@ type stage struct {
 	dir   string
 	files map[string][]byte // all that the sources import, cleaned, by the path of its copy
 	stale bool              // some file on disk differs from its cleaned text
-	// misencoded is the fault of the first file that is not UTF-8.
-	misencoded error
+	// encodingErr is the error for the first file that is not UTF-8.
+	encodingErr error
 }
 
 func newStage() (*stage, error) {
@@ -65,7 +65,8 @@ func (s *stage) program(job Job) (string, error) {
 	}
 	for i, path := range imports {
 		// Nickel knows the extension only in lower case.
-		if imports[i] = "import " + Quote(path); strings.EqualFold(filepath.Ext(path), ".toml") {
+		imports[i] = "import " + Quote(path)
+		if strings.EqualFold(filepath.Ext(path), ".toml") {
 			imports[i] = "(" + imports[i] + " as 'Toml)"
 		}
 	}
@@ -118,7 +119,7 @@ func (s *stage) collect(source Source) error {
 	}
 	content := text.Clean(raw)
 	// Nickel would say that there is no such file.
-	s.misencoded = cmp.Or(s.misencoded, text.CheckEncoding(source.Path, string(content)))
+	s.encodingErr = cmp.Or(s.encodingErr, text.CheckEncoding(source.Path, string(content)))
 	// Nickel prefers a file beside the importer, such as a copy made for an editor.
 	if _, name, isSchema := strings.Cut(source.Path, "/"+schemaDir); isSchema {
 		if builtin, err := schema(name); err == nil {

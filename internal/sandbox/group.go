@@ -13,32 +13,32 @@ import (
 	"time"
 )
 
-// janitorScript waits for the end of its input, which comes when planrun dies,
+// watchdogScript waits for the end of its input, which comes when planrun dies,
 // however it dies. It then removes the files and kills its process group. The
 // second try is for a server that wrote a file during the first.
-const janitorScript = `read -r _; rm -rf "$1" || rm -rf "$1"; kill -s KILL 0`
+const watchdogScript = `read -r _; rm -rf "$1" || rm -rf "$1"; kill -s KILL 0`
 
-// A group is the process group of the servers, led by a janitor. Being apart
-// from planrun's own also keeps a terminal's Ctrl-C from reaching them.
+// A group is the servers' process group, led by a watchdog that cleans up if planrun
+// dies. A separate group also keeps a terminal's Ctrl-C from reaching them.
 type group struct {
-	dir      string
-	janitor  *exec.Cmd
-	lifeline io.Closer // the janitor's input
-	servers  []*server
+	dir           string
+	watchdog      *exec.Cmd
+	watchdogStdin io.Closer // closes when planrun exits
+	servers       []*server
 }
 
 func newGroup(dir string) (*group, error) {
-	janitor := exec.Command("/bin/sh", "-c", janitorScript, "planrun-sandbox-janitor", dir)
-	janitor.Env = []string{} // so that the shell finds rm by its default PATH
-	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := janitor.StdinPipe()
+	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "planrun-sandbox-watchdog", dir)
+	watchdog.Env = []string{} // so that the shell finds rm by its default PATH
+	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	watchdogStdin, err := watchdog.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	if err := janitor.Start(); err != nil {
+	if err := watchdog.Start(); err != nil {
 		return nil, err
 	}
-	return &group{dir: dir, janitor: janitor, lifeline: lifeline}, nil
+	return &group{dir: dir, watchdog: watchdog, watchdogStdin: watchdogStdin}, nil
 }
 
 // start runs a server in the group's folder, with its output in a file there.
@@ -56,7 +56,7 @@ func (g *group) start(program string, args ...string) (*server, error) {
 	// The caller's KUBECONFIG, ETCD_* and proxy settings must not reach the
 	// servers. Collecting less often trades a little memory for a faster start.
 	cmd.Env = []string{"HOME=" + g.dir, "TMPDIR=" + g.dir, "GOGC=200"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.janitor.Process.Pid}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.watchdog.Process.Pid}
 	dieWithParent(cmd.SysProcAttr)
 
 	started := make(chan error)
@@ -70,7 +70,7 @@ func (g *group) start(program string, args ...string) (*server, error) {
 		if err == nil {
 			s.exitErr = cmd.Wait()
 		}
-		runtime.KeepAlive(g.lifeline) // or the collector could close it early
+		runtime.KeepAlive(g.watchdogStdin) // or the collector could close it early
 	}()
 	if err := <-started; err != nil {
 		return nil, err
@@ -81,13 +81,13 @@ func (g *group) start(program string, args ...string) (*server, error) {
 
 // kill ends every process at once: there is no data worth a graceful shutdown.
 func (g *group) kill() {
-	// The janitor is reaped only below, so the group's id is still ours.
-	_ = syscall.Kill(-g.janitor.Process.Pid, syscall.SIGKILL)
+	// The watchdog is reaped only below, so the group's id is still ours.
+	_ = syscall.Kill(-g.watchdog.Process.Pid, syscall.SIGKILL)
 	for _, s := range g.servers {
 		<-s.exited
 	}
-	g.lifeline.Close()
-	_ = g.janitor.Wait() // reports the kill
+	g.watchdogStdin.Close()
+	_ = g.watchdog.Wait() // reports the kill
 }
 
 // A server is one process of the control plane.

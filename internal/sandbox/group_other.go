@@ -4,5 +4,5 @@ package sandbox
 
 import "syscall"
 
-// dieWithParent has no equivalent outside Linux, where the janitor works alone.
+// dieWithParent has no equivalent outside Linux, where only the watchdog cleans up.
 func dieWithParent(*syscall.SysProcAttr) {}

@@ -81,7 +81,7 @@ func TestASandboxOutlivesItsStartAndLeavesNothingAfterStop(t *testing.T) {
 		t.Errorf("kubectl get nodes: %v\n%s", err, out)
 	}
 	if found := traces(t, dir); len(found) != 5 {
-		t.Errorf("want a folder, three servers and a janitor, found %v", found)
+		t.Errorf("want a folder, three servers and a watchdog, found %v", found)
 	}
 	must(t, s.Stop())
 	if found := traces(t, dir); len(found) > 0 {

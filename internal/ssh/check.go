@@ -10,16 +10,16 @@ import (
 
 // Check reports what would fail any connection to the target. It contacts nothing.
 func (t Target) Check() error {
-	var faults []error
+	var errs []error
 	if t.HostKey != "" {
-		faults = append(faults, pinHostKey(t.HostKey, &ssh.ClientConfig{}))
+		errs = append(errs, pinHostKey(t.HostKey, &ssh.ClientConfig{}))
 	}
 	if t.Jump != "" {
 		for hop := range strings.SplitSeq(t.Jump, ",") {
 			if _, err := ParseTarget(strings.TrimSpace(hop)); err != nil {
-				faults = append(faults, fmt.Errorf("jump: %w", err))
+				errs = append(errs, fmt.Errorf("jump: %w", err))
 			}
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

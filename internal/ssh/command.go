@@ -52,7 +52,7 @@ func (e *ExitError) Error() string {
 
 // Run runs the command and returns its standard output.
 func (h *Host) Run(ctx context.Context, command Command) (string, error) {
-	link, err := h.connect(ctx)
+	connection, err := h.connect(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -60,28 +60,28 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 
 	ended, finished := context.WithCancel(context.Background())
 	defer finished()
-	// A host that does not let go of a cancelled command loses its connection.
+	// Close the connection if a cancelled command does not exit in time.
 	defer context.AfterFunc(ctx, func() {
 		select {
 		case <-ended.Done():
 		case <-time.After(stopGrace):
-			_ = link.Close()
+			_ = connection.Close()
 		}
 	})()
-	err = link.run(ctx, command, output, output.stderr)
+	err = connection.run(ctx, command, output, output.stderr)
 	output.flush()
 
 	exit, exited := errors.AsType[*ssh.ExitError](err)
 	switch {
-	case output.kept.Len() > maxOutput:
+	case output.captured.Len() > maxOutput:
 		return "", fmt.Errorf("the output is larger than the limit of %d MiB", maxOutput>>20)
 	case err == nil && !output.started:
 		return "", errors.New(strings.Join(append([]string{"the login did not run the command"}, output.tail...), "\n  "))
 	case err == nil:
 		if mask := h.pool.options.Mask; command.Secret && mask != nil {
-			mask.Add(output.kept.String())
+			mask.Add(output.captured.String())
 		}
-		return output.kept.String(), nil
+		return output.captured.String(), nil
 	case ctx.Err() != nil:
 		return "", errors.New(strings.Join(append([]string{"the command was still running"}, output.tail...), "\n  "))
 	case exited:
@@ -90,7 +90,7 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 	return "", &UnreachableError{fmt.Errorf("the connection was lost: %w", err)}
 }
 
-func (l *link) run(ctx context.Context, command Command, stdout, stderr io.Writer) error {
+func (l *connection) run(ctx context.Context, command Command, stdout, stderr io.Writer) error {
 	session, err := l.session(ctx)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (l *link) run(ctx context.Context, command Command, stdout, stderr io.Write
 }
 
 // session waits its turn when the server's MaxSessions are all in use.
-func (l *link) session(ctx context.Context) (*ssh.Session, error) {
+func (l *connection) session(ctx context.Context) (*ssh.Session, error) {
 	for {
 		session, err := l.NewSession()
 		if _, full := errors.AsType[*ssh.OpenChannelError](err); !full {

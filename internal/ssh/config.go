@@ -82,7 +82,8 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 	if s.agent = paths(get("IdentityAgent", "SSH_AUTH_SOCK"))[0]; s.agent == "SSH_AUTH_SOCK" {
 		s.agent = os.Getenv("SSH_AUTH_SOCK")
 	}
-	if s.identityFiles = paths(all("IdentityFile")...); s.IdentityFile != "" {
+	s.identityFiles = paths(all("IdentityFile")...)
+	if s.IdentityFile != "" {
 		s.identityFiles = append([]string{s.IdentityFile}, s.identityFiles...)
 	} else if s.identityFiles == nil {
 		s.identityFiles = paths("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")

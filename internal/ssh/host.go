@@ -29,14 +29,14 @@ func IsUnreachable(err error) bool {
 
 // A Host is one connection, made on first use and again after it is lost.
 type Host struct {
-	pool     *Pool
-	target   Target
-	dialling chan struct{} // a lock that a context can give up on
-	link     atomic.Pointer[link]
+	pool       *Pool
+	target     Target
+	dialling   chan struct{} // a mutex whose wait can be cancelled
+	connection atomic.Pointer[connection]
 }
 
-// A link is a live connection.
-type link struct {
+// A connection is one logged-in SSH client.
+type connection struct {
 	*ssh.Client
 	closed chan struct{}
 }
@@ -47,21 +47,21 @@ func newHost(pool *Pool, target Target) *Host {
 
 // Dial connects to a TCP address as the host sees it.
 func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
-	link, err := h.connect(ctx)
+	connection, err := h.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return link.DialContext(ctx, "tcp", address)
+	return connection.DialContext(ctx, "tcp", address)
 }
 
-func (h *Host) connect(ctx context.Context) (*link, error) {
+func (h *Host) connect(ctx context.Context) (*connection, error) {
 	select {
 	case h.dialling <- struct{}{}:
 		defer func() { <-h.dialling }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if live := h.link.Load(); live != nil {
+	if live := h.connection.Load(); live != nil {
 		select {
 		case <-live.closed:
 		default:
@@ -76,13 +76,13 @@ func (h *Host) connect(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.endpoint(), err)
 	}
-	live := &link{Client: client, closed: make(chan struct{})}
+	live := &connection{Client: client, closed: make(chan struct{})}
 	go func() {
 		_ = client.Wait()
 		close(live.closed)
 	}()
 	go live.keepAlive(s.keepAlive)
-	h.link.Store(live)
+	h.connection.Store(live)
 	return live, nil
 }
 
@@ -98,9 +98,9 @@ func (p *Pool) login(ctx context.Context, s *settings) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	abandon := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	session, channels, requests, err := ssh.NewClientConn(conn, s.endpoint(), config)
-	if !abandon() {
+	if !stopWatching() {
 		return nil, &UnreachableError{errors.New("the handshake did not finish in time")}
 	}
 	if err == nil {
@@ -119,16 +119,16 @@ func (p *Pool) login(ctx context.Context, s *settings) (*ssh.Client, error) {
 	return nil, &UnreachableError{err}
 }
 
-// keepAlive closes a connection whose peer has gone silent, which ends its commands.
-func (l *link) keepAlive(interval time.Duration) {
+// keepAlive closes a connection whose peer stops responding, which ends its commands.
+func (l *connection) keepAlive(interval time.Duration) {
 	for {
 		select {
 		case <-time.After(interval):
 		case <-l.closed:
 			return
 		}
-		silence := time.AfterFunc(missedKeepAlives*interval, func() { _ = l.Close() })
+		timeout := time.AfterFunc(missedKeepAlives*interval, func() { _ = l.Close() })
 		_, _, _ = l.SendRequest("keepalive@openssh.com", true, nil) // any reply will do
-		silence.Stop()
+		timeout.Stop()
 	}
 }

@@ -14,7 +14,7 @@ import (
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 )
 
-// A HostKeyError says that the host is not, or not known to be, the one meant.
+// A HostKeyError means that the host's key is unknown, or differs from the expected one.
 type HostKeyError struct{ message string }
 
 func (e *HostKeyError) Error() string { return e.message }
@@ -71,7 +71,7 @@ func verify(s *settings, name string, key ssh.PublicKey) error {
 		return untrusted("its host key (%s) is not the one in %s:%d; if the host was rebuilt, remove that line",
 			describe(key), want.Filename, want.Line)
 	case check(withoutPort(name)) == nil:
-		return nil // as with ssh, the host's key for the usual port vouches for it
+		return nil // as with ssh, a key known for port 22 is accepted on any port
 	case !s.acceptNew:
 		return untrusted("its host key (%s) is not known; if that is the right key, pass --accept-new-host-keys", describe(key))
 	}
@@ -88,7 +88,8 @@ func pinHostKey(line string, config *ssh.ClientConfig) error {
 	if err != nil {
 		return untrusted("its host_key is not a public key such as \"ssh-ed25519 AAAA...\"")
 	}
-	if config.HostKeyAlgorithms = []string{want.Type()}; want.Type() == ssh.KeyAlgoRSA {
+	config.HostKeyAlgorithms = []string{want.Type()}
+	if want.Type() == ssh.KeyAlgoRSA {
 		config.HostKeyAlgorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
 	}
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {

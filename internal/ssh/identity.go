@@ -49,9 +49,9 @@ func (s *settings) keyring(ctx context.Context) *keyring {
 		ring.add("the provider's key", signer)
 		return ring
 	}
-	held := agentKeys(ctx, s.agent)
+	agentSigners := agentKeys(ctx, s.agent)
 	for _, file := range s.identityFiles {
-		signer, err := loadKey(file, held)
+		signer, err := loadKey(file, agentSigners)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && file != s.IdentityFile:
 		case err != nil:
@@ -62,7 +62,7 @@ func (s *settings) keyring(ctx context.Context) *keyring {
 		}
 	}
 	if !s.identitiesOnly {
-		for _, signer := range held {
+		for _, signer := range agentSigners {
 			ring.addCertified(signer, s.certificates)
 			ring.add("the agent's key", signer)
 		}
@@ -101,9 +101,9 @@ func agentKeys(ctx context.Context, socket string) []ssh.Signer {
 	return signers
 }
 
-// loadKey reads a key file. One that cannot sign by itself, because it has a
-// passphrase, is only a public key or lives in a token, stands for the agent's copy.
-func loadKey(file string, held []ssh.Signer) (ssh.Signer, error) {
+// loadKey reads a key file. If that cannot sign, because it has a passphrase, is only
+// a public key or is on a hardware token, the agent's copy of the key is used.
+func loadKey(file string, agentSigners []ssh.Signer) (ssh.Signer, error) {
 	content, err := text.ReadPath(file)
 	if err != nil {
 		return nil, err
@@ -112,13 +112,13 @@ func loadKey(file string, held []ssh.Signer) (ssh.Signer, error) {
 	if err == nil {
 		return signer, nil
 	}
-	halves := []ssh.PublicKey{publicKey(file), publicKey(file + ".pub")}
+	publicKeys := []ssh.PublicKey{publicKey(file), publicKey(file + ".pub")}
 	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		halves, err = append(halves, locked.PublicKey), errors.New("it has a passphrase: add it to the agent with ssh-add")
+		publicKeys, err = append(publicKeys, locked.PublicKey), errors.New("it has a passphrase: add it to the agent with ssh-add")
 	}
-	for _, key := range halves {
-		if i := slices.IndexFunc(held, signsFor(key)); i >= 0 {
-			return held[i], nil
+	for _, key := range publicKeys {
+		if i := slices.IndexFunc(agentSigners, signsFor(key)); i >= 0 {
+			return agentSigners[i], nil
 		}
 	}
 	return nil, err

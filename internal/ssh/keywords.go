@@ -20,25 +20,26 @@ import (
 // keywords looks up the values of an ssh_config keyword for one host, first one first.
 type keywords func(keyword string) []string
 
-// readConfig prefers the word of the ssh program, which alone knows all the
-// rules of Match. But ssh goes by the account's home, whatever $HOME says.
+// readConfig prefers `ssh -G`, which alone implements every rule of Match. But ssh
+// reads the account's home folder and ignores $HOME, so it comes first only if the two
+// agree.
 func (o Options) readConfig(ctx context.Context, target Target) (keywords, error) {
 	if account, err := user.Current(); err == nil && account.HomeDir == os.Getenv("HOME") {
-		if resolved := o.askSSH(ctx, target); resolved != nil {
+		if resolved := o.resolveWithSSH(ctx, target); resolved != nil {
 			return resolved, nil
 		}
 	}
 	parsed, err := o.parseConfig(target.Address)
 	if err != nil {
-		if resolved := o.askSSH(ctx, target); resolved != nil {
+		if resolved := o.resolveWithSSH(ctx, target); resolved != nil {
 			return resolved, nil
 		}
 	}
 	return parsed, err
 }
 
-// askSSH returns nil if there is no ssh program, or it cannot read the files.
-func (o Options) askSSH(ctx context.Context, target Target) keywords {
+// resolveWithSSH returns nil if there is no ssh program, or it cannot read the files.
+func (o Options) resolveWithSSH(ctx context.Context, target Target) keywords {
 	args := []string{"-G"}
 	for flag, value := range map[string]string{"-F": o.ConfigFile, "-l": target.User, "-p": strconv.Itoa(target.Port)} {
 		if value != "" && value != "0" {
@@ -79,7 +80,7 @@ func (o Options) parseConfig(host string) (keywords, error) {
 	}
 	return func(keyword string) (values []string) {
 		for _, config := range configs {
-			found, _ := config.GetAll(host, keyword) // it fails only on syntax, which was sound
+			found, _ := config.GetAll(host, keyword) // it fails only on syntax, which is already checked
 			values = append(values, found...)
 		}
 		return values

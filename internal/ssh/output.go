@@ -10,7 +10,7 @@ import (
 
 const (
 	maxOutput   = 32 << 20
-	maxGreeting = 64 << 10
+	maxPreamble = 64 << 10
 	tailLines   = 20
 	// startMark begins a command's output. What comes before is a login script's.
 	startMark = "--planrun--\n"
@@ -20,8 +20,8 @@ const (
 type output struct {
 	command        Command
 	stdout, stderr *text.Lines
-	kept           strings.Builder
-	greeting       []byte // what has come so far, until started
+	captured       strings.Builder
+	preamble       []byte // what has come so far, until started
 	started        bool
 
 	mu   sync.Mutex
@@ -37,11 +37,11 @@ func newOutput(command Command) *output {
 func (o *output) Write(p []byte) (int, error) {
 	own := p
 	if !o.started {
-		o.greeting = append(o.greeting[max(0, len(o.greeting)-maxGreeting):], p...)
-		_, own, o.started = bytes.Cut(o.greeting, []byte(startMark))
+		o.preamble = append(o.preamble[max(0, len(o.preamble)-maxPreamble):], p...)
+		_, own, o.started = bytes.Cut(o.preamble, []byte(startMark))
 	}
-	if o.kept.Len() <= maxOutput {
-		o.kept.Write(own)
+	if o.captured.Len() <= maxOutput {
+		o.captured.Write(own)
 	}
 	if !o.command.Secret {
 		_, _ = o.stdout.Write(own) // it takes any write
@@ -49,10 +49,10 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// flush ends the output. If the command never started, the greeting may say why.
+// flush ends the output. If the command never started, the login's output may say why.
 func (o *output) flush() {
 	if !o.started {
-		_, _ = o.stdout.Write(o.greeting)
+		_, _ = o.stdout.Write(o.preamble)
 	}
 	o.stdout.Flush()
 	o.stderr.Flush()

@@ -8,13 +8,13 @@ import (
 	"github.com/planrun/planrun/internal/secret"
 )
 
-// Options are what the user says about SSH as a whole.
+// Options are the SSH settings that apply to every host.
 type Options struct {
 	// ConfigFile is read in place of the user's and the system's, as with `ssh -F`.
 	ConfigFile string
 	// AcceptNew trusts, and records, the key of a host that has none on record.
 	AcceptNew bool
-	// Mask, if set, learns the output of secret commands.
+	// Mask, if set, is given the output of secret commands, to mask it.
 	Mask *secret.Mask
 }
 
@@ -71,8 +71,8 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, host := range p.hosts {
-		if link := host.link.Load(); link != nil {
-			_ = link.Close()
+		if connection := host.connection.Load(); connection != nil {
+			_ = connection.Close()
 		}
 	}
 }

@@ -46,11 +46,11 @@ func (p *Pool) jump(ctx context.Context, s *settings) (net.Conn, error) {
 	if jumps == maxJumps || via.Address == s.Address && via.Port == 0 {
 		return nil, errors.New("its jump hosts form a loop")
 	}
-	link, err := p.Host(via).connect(context.WithValue(ctx, jumpsKey{}, jumps+1))
+	connection, err := p.Host(via).connect(context.WithValue(ctx, jumpsKey{}, jumps+1))
 	if err != nil {
 		return nil, fmt.Errorf("jump host %w", err)
 	}
-	conn, err := link.DialContext(ctx, "tcp", s.endpoint())
+	conn, err := connection.DialContext(ctx, "tcp", s.endpoint())
 	if err != nil {
 		return nil, &UnreachableError{fmt.Errorf("through %s: %w", via.Address, err)}
 	}
@@ -59,10 +59,10 @@ func (p *Pool) jump(ctx context.Context, s *settings) (net.Conn, error) {
 
 // proxy runs a ProxyCommand, until the connection that it carries is closed.
 func proxy(command string) (net.Conn, error) {
-	near, far := net.Pipe()
+	local, remote := net.Pipe()
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+command)
-	cmd.Stdout, cmd.WaitDelay = far, time.Second
+	cmd.Stdout, cmd.WaitDelay = remote, time.Second
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -72,12 +72,12 @@ func proxy(command string) (net.Conn, error) {
 		return nil, fmt.Errorf("ProxyCommand: %w", err)
 	}
 	go func() {
-		_, _ = io.Copy(stdin, far)
+		_, _ = io.Copy(stdin, remote)
 		kill()
 	}()
 	go func() {
 		_ = cmd.Wait()
-		_ = far.Close()
+		_ = remote.Close()
 	}()
-	return near, nil
+	return local, nil
 }

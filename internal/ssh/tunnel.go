@@ -25,34 +25,34 @@ func (h *Host) Forward(ctx context.Context, address string) (*Tunnel, error) {
 	tunnel := &Tunnel{listener: listener, stop: stop}
 	tunnel.running.Go(func() {
 		for {
-			near, err := listener.Accept()
+			local, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			tunnel.running.Go(func() { h.relay(ctx, near, address) })
+			tunnel.running.Go(func() { h.relay(ctx, local, address) })
 		}
 	})
 	return tunnel, nil
 }
 
-func (h *Host) relay(ctx context.Context, near net.Conn, address string) {
-	defer near.Close()
-	far, err := h.Dial(ctx, address)
+func (h *Host) relay(ctx context.Context, local net.Conn, address string) {
+	defer local.Close()
+	remote, err := h.Dial(ctx, address)
 	if err != nil {
 		return // the client sees a closed connection, as with `ssh -L`
 	}
-	defer far.Close()
+	defer remote.Close()
 	ctx, done := context.WithCancel(ctx)
 	pipe := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		done()
 	}
-	go pipe(near, far)
-	go pipe(far, near)
+	go pipe(local, remote)
+	go pipe(remote, local)
 	<-ctx.Done()
 }
 
-// Address is the tunnel's near end.
+// Address is the tunnel's local address.
 func (t *Tunnel) Address() string { return t.listener.Addr().String() }
 
 // Close ends the tunnel and its connections.

@@ -40,7 +40,7 @@ type Client struct {
 	http     *http.Client
 	requests *rate.Limiter
 	listings *rate.Limiter
-	founding sync.Mutex // held while a cluster's first VM is made
+	firstVM  sync.Mutex // held while a cluster's first VM is made
 }
 
 // New checks the configuration. It does not contact the server.

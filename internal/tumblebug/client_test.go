@@ -120,7 +120,8 @@ func TestARequestThatArrivesLateMakesNoLastingDouble(t *testing.T) {
 			(<-late)()
 		})
 	f.must(f.ensure("web"))
-	if f.wantMachines("first-1", "web-1"); f.Served(double.AddNode) != 2 {
+	f.wantMachines("first-1", "web-1")
+	if f.Served(double.AddNode) != 2 {
 		t.Errorf("the server made %d VMs, so there was no double to remove", f.Served(double.AddNode))
 	}
 }
@@ -138,7 +139,8 @@ func TestConcurrentVMsFoundOneClusterWithinTheRateLimits(t *testing.T) {
 		f.must(err)
 	}
 	// On a busy machine, two requests that left apart can arrive together.
-	if f.wantMachines("web0-1", "web1-1", "web2-1", "web3-1"); f.Throttled() > 2 {
+	f.wantMachines("web0-1", "web1-1", "web2-1", "web3-1")
+	if f.Throttled() > 2 {
 		t.Errorf("%d requests were throttled", f.Throttled())
 	}
 }
@@ -170,7 +172,8 @@ func TestDeletionWaitsForTheCloudAndNothingInUseIsDeleted(t *testing.T) {
 		f.must(f.client.DeleteCluster(t.Context(), "shop"))
 		f.must(f.client.DeleteSite(t.Context(), "shop"))
 	}
-	if f.wantMachines(); f.Resources() != nil {
+	f.wantMachines()
+	if f.Resources() != nil {
 		t.Errorf("the cloud still has %q", f.Resources())
 	}
 }
@@ -198,7 +201,8 @@ func TestCredentialsStayOutOfErrors(t *testing.T) {
 	wantError(t, err, "401 Unauthorized: check PLANRUN_TUMBLEBUG_USERNAME")
 
 	_, err = tumblebug.New(config("http://me:hunter2@127.0.0.1/tumblebug"))
-	if wantError(t, err, "holds credentials"); strings.Contains(err.Error(), "hunter2") {
+	wantError(t, err, "holds credentials")
+	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got error %v", err)
 	}
 }

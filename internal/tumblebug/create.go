@@ -26,7 +26,7 @@ func (c *Client) EnsureVM(ctx context.Context, cluster string, request VMRequest
 	if err := checkName("VM", request.Name); err != nil {
 		return VM{}, err
 	}
-	defer describe(&err, "VM", request.Name)
+	defer wrapError(&err, "VM", request.Name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
@@ -41,7 +41,7 @@ func (c *Client) EnsureVM(ctx context.Context, cluster string, request VMRequest
 	if err != nil {
 		return VM{}, err
 	}
-	// A request that was given up for lost can still arrive, and make a double.
+	// A request that timed out can still arrive, and create a duplicate.
 	if err := c.removeMembers(ctx, cluster, members[1:]); err != nil {
 		return VM{}, err
 	}
@@ -55,20 +55,20 @@ func (c *Client) postVM(ctx context.Context, cluster string, request VMRequest) 
 	if err != nil {
 		return err
 	}
-	return c.until(ctx, func() (bool, error) {
+	return c.poll(ctx, func() (bool, error) {
 		switch found, err := c.check("checkInfra", cluster)(ctx); {
 		case err != nil:
 			return true, err
 		case found:
 			return true, c.post(ctx, c.path("infra", cluster, "node"), group)
-		case !c.founding.TryLock():
+		case !c.firstVM.TryLock():
 			return false, nil
 		}
-		defer c.founding.Unlock()
+		defer c.firstVM.Unlock()
 		err := c.post(ctx, c.path("infra"), object{
 			"name": cluster, "nodeGroups": []object{group}, "installMonAgent": "no", "policyOnPartialFailure": "continue",
 		})
-		return !says(err, "Infra '"+cluster+"' already exists"), err
+		return !hasMessage(err, "Infra '"+cluster+"' already exists"), err
 	})
 }
 
@@ -79,10 +79,11 @@ func (c *Client) groupFor(ctx context.Context, r VMRequest) (object, error) {
 	}
 	site, connection := r.Site.Name, r.Site.Connection
 
-	// The server files an image under the cloud's name, whatever it is told. If
-	// that has a slash, the check call cannot find it, and only a conflict tells.
+	// The server stores an image under the cloud's name, whatever name is requested. If
+	// that has a slash, the check call cannot find it, and only a conflict shows that it
+	// exists.
 	err := c.ensureResource(ctx, "image", "?action=registerWithId", r.Image, connection, object{"cspImageName": r.Image})
-	if err != nil && !says(err, "already exists") {
+	if err != nil && !hasMessage(err, "already exists") {
 		return nil, fmt.Errorf("image %s: %w", r.Image, err)
 	}
 	// Clouds' names for specs have dots and underscores, which the server's may not.
@@ -100,7 +101,7 @@ func (c *Client) groupFor(ctx context.Context, r VMRequest) (object, error) {
 
 // awaitCreation returns the members of a name, at least one, when the oldest has come up or failed.
 func (c *Client) awaitCreation(ctx context.Context, cluster, name string) (members []member, err error) {
-	err = c.until(ctx, func() (bool, error) {
+	err = c.poll(ctx, func() (bool, error) {
 		switch members, err = c.membersNamed(ctx, cluster, name); {
 		case err != nil:
 			return true, err
@@ -114,7 +115,7 @@ func (c *Client) awaitCreation(ctx context.Context, cluster, name string) (membe
 	return members, err
 }
 
-// creating allows for the status coming from the cloud, ahead of the rest of the record.
+// creating also covers a VM whose status is updated before the rest of its record.
 func (m member) creating() bool {
 	return m.Status == Creating || m.TargetAction == "Create" && m.Status != Failed && m.usable() != nil
 }

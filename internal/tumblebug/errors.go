@@ -54,15 +54,16 @@ func isDenied(err error) bool {
 	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
 }
 
-// says reports whether the server's message holds a phrase. Its statuses tell too little.
-func says(err error, phrase string) bool {
+// hasMessage reports whether the server's message contains a phrase. Its status codes
+// are too coarse to decide by.
+func hasMessage(err error, phrase string) bool {
 	e, ok := errors.AsType[*statusError](err)
 	return ok && strings.Contains(e.message, phrase)
 }
 
-// explanation returns the message in a reply, fit to show. A message from
-// further down, the cloud's for one, comes as JSON inside the server's own.
-func (c *Client) explanation(content []byte) string {
+// errorMessage returns the message in a reply, with credentials masked. An upstream
+// message, such as the cloud's, is nested as JSON inside the server's own.
+func (c *Client) errorMessage(content []byte) string {
 	for {
 		var reply struct{ Message string }
 		if json.Unmarshal(content, &reply) != nil || reply.Message == "" {
@@ -80,8 +81,8 @@ func (c *Client) explanation(content []byte) string {
 	return fmt.Sprintf("%.1000s", strings.Join(strings.Fields(message), " "))
 }
 
-// describe puts the subject of an operation before its error, if it has one.
-func describe(err *error, kind, name string) {
+// wrapError prefixes *err, if there is one, with the resource's kind and name.
+func wrapError(err *error, kind, name string) {
 	if *err != nil {
 		*err = fmt.Errorf("%s %s: %w", kind, name, *err)
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	tries    = 3        // of a request whose reply is lost
-	maxReply = 64 << 20 // a listing takes a few kilobytes a VM
+	maxAttempts = 3        // of a request whose reply is lost
+	maxReply    = 64 << 20 // a listing takes a few kilobytes a VM
 )
 
 // object is the body of a request.
@@ -25,7 +25,7 @@ type object = map[string]any
 func (c *Client) get(ctx context.Context, path string, reply any, limits ...*rate.Limiter) error {
 	for try := 1; ; try++ {
 		err := c.send(ctx, http.MethodGet, path, nil, reply, limits...)
-		if !isLost(err) || try == tries || c.pause(ctx) != nil {
+		if !isLost(err) || try == maxAttempts || c.pause(ctx) != nil {
 			return err
 		}
 	}
@@ -39,7 +39,7 @@ func (c *Client) post(ctx context.Context, path string, body object) error {
 // send makes a request. It repeats only one that was throttled, and so not acted on.
 func (c *Client) send(ctx context.Context, method, path string, body object, reply any, limits ...*rate.Limiter) error {
 	limits = append(limits, c.requests)
-	return c.until(ctx, func() (bool, error) {
+	return c.poll(ctx, func() (bool, error) {
 		for _, limit := range limits {
 			// Wait would fail early, with an error of its own, as a deadline nears.
 			if err := clock.Sleep(ctx, limit.Reserve().Delay()); err != nil {
@@ -66,7 +66,7 @@ func (c *Client) exchange(ctx context.Context, method, path string, body object,
 	case err != nil:
 		return lostError{fmt.Errorf("%s %s: %w", method, path, err)}
 	case response.StatusCode >= http.StatusMultipleChoices:
-		return &statusError{method + " " + path, response.StatusCode, c.explanation(content)}
+		return &statusError{method + " " + path, response.StatusCode, c.errorMessage(content)}
 	case reply != nil && json.Unmarshal(content, reply) != nil:
 		// The reply is not quoted: it may hold a private key.
 		return fmt.Errorf("%s %s: the reply is not one of CB-Tumblebug v0.12.6 or later: check the URL", method, path)

@@ -19,7 +19,7 @@ type Site struct {
 	Rules      []Rule // all that the security group lets in
 }
 
-// Check finds the faults that need no server to find.
+// Check validates the site offline.
 func (s Site) Check() error {
 	if !isPrefix(s.CIDR) {
 		return fmt.Errorf("%q is not a range such as 10.0.0.0/16", s.CIDR)
@@ -30,7 +30,7 @@ func (s Site) Check() error {
 
 // EnsureSite creates the namespace and whatever the site lacks, and sets its rules.
 func (c *Client) EnsureSite(ctx context.Context, site Site) (err error) {
-	defer describe(&err, "site", site.Name)
+	defer wrapError(&err, "site", site.Name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
@@ -53,7 +53,7 @@ func (c *Client) EnsureSite(ctx context.Context, site Site) (err error) {
 // DeleteSite removes a site, and fails while a VM uses it. The namespace stays,
 // and so do its entries for images and specs, which are nothing on the cloud.
 func (c *Client) DeleteSite(ctx context.Context, name string) (err error) {
-	defer describe(&err, "site", name)
+	defer wrapError(&err, "site", name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
@@ -68,7 +68,7 @@ func (c *Client) DeleteSite(ctx context.Context, name string) (err error) {
 func (c *Client) ensureNamespace(ctx context.Context) error {
 	exists := func(ctx context.Context) (bool, error) {
 		err := c.get(ctx, c.path(), &struct{}{})
-		if says(err, noNamespace) {
+		if hasMessage(err, noNamespace) {
 			return false, nil
 		}
 		return err == nil, err
@@ -91,7 +91,7 @@ func (c *Client) ensureNetwork(ctx context.Context, site Site) error {
 		return err
 	}
 	// Unlike the other resources, a network is recorded before the cloud has made it.
-	return c.until(ctx, func() (bool, error) {
+	return c.poll(ctx, func() (bool, error) {
 		var network struct{ ConnectionName, CIDRBlock, Status, SystemMessage string }
 		switch err := c.get(ctx, c.path("resources", "vNet", site.Name), &network); {
 		case err != nil:
@@ -100,7 +100,7 @@ func (c *Client) ensureNetwork(ctx context.Context, site Site) error {
 		case network.ConnectionName != site.Connection, network.CIDRBlock != site.CIDR && isPrefix(network.CIDRBlock):
 			return true, fmt.Errorf("its network exists with %s on %s, and cannot be changed", network.CIDRBlock, network.ConnectionName)
 		case network.Status == "Failed", network.Status == "Deleting":
-			return true, fmt.Errorf("its network is %s, and must be deleted: %s", network.Status, c.explanation([]byte(network.SystemMessage)))
+			return true, fmt.Errorf("its network is %s, and must be deleted: %s", network.Status, c.errorMessage([]byte(network.SystemMessage)))
 		case network.Status == "Creating":
 			return false, errors.New("its network is still being created")
 		}
@@ -110,7 +110,7 @@ func (c *Client) ensureNetwork(ctx context.Context, site Site) error {
 
 // Key returns a site's private SSH key, which is a secret.
 func (c *Client) Key(ctx context.Context, site string) (privateKey string, err error) {
-	defer describe(&err, "site", site)
+	defer wrapError(&err, "site", site)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 

@@ -29,8 +29,8 @@ type VM struct {
 	SSHPort   int               `json:"sshPort"`
 	User      string            `json:"nodeUserName"`
 	Labels    map[string]string `json:"label"` // with some of the server's own
-	// Doubled means that younger VMs have its name too. Only VMs sets it.
-	Doubled bool `json:"-"`
+	// Duplicated means that younger VMs have its name too. Only VMs sets it.
+	Duplicated bool `json:"-"`
 }
 
 // A member is the server's record of a VM.
@@ -42,14 +42,14 @@ type member struct {
 // VMs returns a cluster's VMs by name, failed ones included. A name appears
 // once, with the oldest VM that has it.
 func (c *Client) VMs(ctx context.Context, cluster string) (vms []VM, err error) {
-	defer describe(&err, "cluster", cluster)
+	defer wrapError(&err, "cluster", cluster)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
 	members, err := c.members(ctx, cluster)
 	for _, m := range members {
 		if last := len(vms) - 1; last >= 0 && vms[last].Name == m.Name {
-			vms[last].Doubled = true
+			vms[last].Duplicated = true
 		} else {
 			vms = append(vms, m.VM)
 		}
@@ -63,13 +63,13 @@ func (c *Client) DeleteVM(ctx context.Context, cluster, name string) error {
 	return c.deleteNamed(ctx, cluster, name, 0)
 }
 
-// DeleteDoubles is DeleteVM for all but the oldest VM of a name.
-func (c *Client) DeleteDoubles(ctx context.Context, cluster, name string) error {
+// DeleteDuplicates is DeleteVM for all but the oldest VM of a name.
+func (c *Client) DeleteDuplicates(ctx context.Context, cluster, name string) error {
 	return c.deleteNamed(ctx, cluster, name, 1)
 }
 
 func (c *Client) deleteNamed(ctx context.Context, cluster, name string, keep int) (err error) {
-	defer describe(&err, "VM", name)
+	defer wrapError(&err, "VM", name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
@@ -82,7 +82,7 @@ func (c *Client) deleteNamed(ctx context.Context, cluster, name string, keep int
 
 // DeleteCluster removes the record of a cluster that has no VMs left.
 func (c *Client) DeleteCluster(ctx context.Context, cluster string) (err error) {
-	defer describe(&err, "cluster", cluster)
+	defer wrapError(&err, "cluster", cluster)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
@@ -109,7 +109,7 @@ func (c *Client) members(ctx context.Context, cluster string) ([]member, error) 
 		return nil, err
 	}
 	for i, m := range infra.Node {
-		infra.Node[i].Message = c.explanation([]byte(m.Message))
+		infra.Node[i].Message = c.errorMessage([]byte(m.Message))
 		infra.Node[i].SSHPort = cmp.Or(m.SSHPort, 22)
 	}
 	slices.SortFunc(infra.Node, func(a, b member) int {

@@ -48,7 +48,7 @@ func losesSpelling(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.Style == 0 && scalar.LosesSpelling(n.Value)
 }
 
-// coercedInYAML takes a file that has been read without a fault.
+// coercedInYAML takes a file that is known to parse.
 func coercedInYAML(content string) (paths []Path) {
 	var walk func(Path, *yaml.Node)
 	walk = func(path Path, n *yaml.Node) {

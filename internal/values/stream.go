@@ -20,7 +20,7 @@ func FromStream(ctx context.Context, path string) (Set, error) {
 	}
 	name, content := text.StreamName(path), string(text.Clean(raw))
 	if strings.TrimSpace(content) == "" {
-		// To go on would deploy the defaults whenever a decryption fails.
+		// Otherwise a failed decryption upstream of the pipe would deploy the defaults.
 		return Set{}, fmt.Errorf("%s is empty: has the command that writes it failed? For no values, write {}", name)
 	}
 	if err := text.CheckEncoding(name, content); err != nil {

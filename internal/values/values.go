@@ -39,7 +39,7 @@ func (s Set) with(top layer) Set { return Set{layers: append(slices.Clip(s.layer
 // Then returns the set with all of another on top.
 func (s Set) Then(other Set) Set { return Set{layers: slices.Concat(s.layers, other.layers)} }
 
-// Record returns the merged values, in records of their own.
+// Record returns the merged values, as a copy.
 func (s Set) Record() map[string]any {
 	merged := map[string]any{}
 	for _, layer := range s.layers {
@@ -104,7 +104,7 @@ func Leaves(record map[string]any) []Path {
 
 var hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d{3}`)
 
-// check refuses values that Nickel would not carry exactly, or in bounded space.
+// check refuses values that Nickel cannot represent exactly, or in bounded space.
 func check(value any, depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("values nest deeper than the limit of %d levels", maxDepth)

@@ -19,7 +19,7 @@ type Cloud struct {
 	Tunnel bool `json:"-"`
 }
 
-// Rules is all that the machines let in.
+// Rules returns the security group's inbound rules.
 func (c Cloud) Rules() []tumblebug.Rule {
 	admin := "22,6443"
 	if c.Tunnel {

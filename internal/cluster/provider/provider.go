@@ -6,13 +6,12 @@ package provider
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/planrun/planrun/internal/ssh"
 )
 
-const probesAtOnce = 32
+const maxConcurrentProbes = 32
 
 // An Instance is a machine as its provider knows it. Its JSON is part of the state file.
 type Instance struct {
@@ -30,9 +29,9 @@ type Instance struct {
 	Unfinished bool `json:"-"`
 	// Unreachable means that it is presumed to exist, but does not answer.
 	Unreachable bool `json:"-"`
-	// Doubled means that a second one has its name.
-	Doubled bool `json:"-"`
-	// Failure is why it will never work, or why a free host is Unreachable.
+	// Duplicated means that a second one has its name.
+	Duplicated bool `json:"-"`
+	// Failure is why the machine has failed for good, or why a free host is Unreachable.
 	Failure string `json:"-"`
 }
 
@@ -50,27 +49,14 @@ type Shape struct {
 	DiskSize int      `json:"disk_size"`
 }
 
-// probeEach calls probe with each index below count, concurrently.
-func probeEach(count int, probe func(i int)) {
-	var probes sync.WaitGroup
-	slots := make(chan struct{}, probesAtOnce)
-	for i := range count {
-		slots <- struct{}{}
-		probes.Go(func() {
-			probe(i)
-			<-slots
-		})
-	}
-	probes.Wait()
-}
-
-// within takes a host that logs in and then hangs, as on a dead disk, for one that does not answer.
-func within(ctx context.Context, patience time.Duration, ask func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, patience)
+// withProbeTimeout treats a host that accepts the login and then hangs, as with a dead
+// disk, as unreachable.
+func withProbeTimeout(ctx context.Context, timeout time.Duration, probe func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := ask(bounded)
+	err := probe(bounded)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return &ssh.UnreachableError{Err: fmt.Errorf("it did not run a command within %s", patience)}
+		return &ssh.UnreachableError{Err: fmt.Errorf("it did not run a command within %s", timeout)}
 	}
 	return err
 }

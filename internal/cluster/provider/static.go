@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/ssh"
 )
 
@@ -25,13 +26,13 @@ type Host struct {
 	NodeIP string `json:"node_ip"`
 }
 
-// Static lends hosts from a list. A host in use carries a claim that names its machine.
+// Static assigns hosts from a list. A host in use has a claim file that names its machine.
 type Static struct {
 	Cluster string
 	Hosts   map[string]Host
 	SSH     *ssh.Pool
-	// Patience is how long a host may take to answer a probe.
-	Patience time.Duration
+	// ProbeTimeout is how long a host may take to answer a probe.
+	ProbeTimeout time.Duration
 }
 
 type claim struct {
@@ -40,7 +41,7 @@ type claim struct {
 	Machine string `json:"machine"`
 }
 
-// A probe is what a host says about itself.
+// A probe is the result of inspecting one host.
 type probe struct {
 	Instance
 	// server is the address and port at which the connection arrived.
@@ -48,46 +49,47 @@ type probe struct {
 	err    error
 }
 
-// List asks every host, so it is also the check that all can be used: reached,
-// trusted, allowed to act as root, and distinct. It returns the free hosts too
-// and, with an error, the hosts that are not at fault. A silent host that no known
-// machine has is returned as free and Unreachable, though it may hold anything.
+// List probes every host, which also checks that each is reachable, trusted, allows
+// root, and is distinct. It returns the free hosts too and, with an error, the hosts
+// that passed. An unreachable host with no known machine is returned as free and
+// Unreachable, though it may hold a machine.
 func (s Static) List(ctx context.Context, known []Instance) ([]Instance, error) {
-	names, hosts, lent := slices.Sorted(maps.Keys(s.Hosts)), map[string]Host{}, map[string]Instance{}
+	names, hosts, assigned := slices.Sorted(maps.Keys(s.Hosts)), map[string]Host{}, map[string]Instance{}
 	maps.Copy(hosts, s.Hosts)
 	for _, instance := range known {
 		if instance.Address != "" {
-			lent[instance.Host] = instance // of two, the younger
+			assigned[instance.Host] = instance // of two records, the newer wins
 		}
 		if _, listed := hosts[instance.Host]; !listed && instance.Target.Address != "" {
 			names, hosts[instance.Host] = append(names, instance.Host), Host{Target: instance.Target, NodeIP: instance.Address}
 		}
 	}
 	probes := make([]probe, len(names))
-	probeEach(len(names), func(i int) {
-		probes[i].err = within(ctx, s.Patience, func(ctx context.Context) error {
+	_ = fanout.All(len(names), maxConcurrentProbes, func(i int) error {
+		probes[i].err = withProbeTimeout(ctx, s.ProbeTimeout, func(ctx context.Context) error {
 			probes[i] = s.probe(ctx, names[i], hosts[names[i]])
 			return probes[i].err
 		})
+		return nil // each error is classified below
 	})
 
-	var faults []error
+	var errs []error
 	var instances []Instance
 	seen := map[string]string{}
 	for i, p := range probes {
-		silent, inUse := lent[names[i]]
-		twin := cmp.Or(seen[p.server], seen[p.Machine])
+		last, inUse := assigned[names[i]]
+		duplicate := cmp.Or(seen[p.server], seen[p.Machine])
 		switch {
 		case ssh.IsUnreachable(p.err) && inUse:
-			silent.Unreachable = true
-			instances = append(instances, silent)
+			last.Unreachable = true
+			instances = append(instances, last)
 		case ssh.IsUnreachable(p.err):
 			instances = append(instances, Instance{Host: names[i], Unreachable: true, Failure: p.err.Error()})
 		case p.err != nil:
-			faults = append(faults, fmt.Errorf("host %s: %w", names[i], p.err))
-		case twin != "" && i < len(s.Hosts):
-			faults = append(faults, fmt.Errorf("hosts %s and %s are one machine, or copies of one", twin, names[i]))
-		case twin != "": // the host has been renamed
+			errs = append(errs, fmt.Errorf("host %s: %w", names[i], p.err))
+		case duplicate != "" && i < len(s.Hosts):
+			errs = append(errs, fmt.Errorf("hosts %s and %s are one machine, or copies of one", duplicate, names[i]))
+		case duplicate != "": // the host has been renamed
 		case p.Machine != "":
 			seen[p.Machine] = names[i]
 			fallthrough
@@ -95,7 +97,7 @@ func (s Static) List(ctx context.Context, known []Instance) ([]Instance, error) 
 			instances, seen[p.server] = append(instances, p.Instance), names[i]
 		}
 	}
-	return instances, errors.Join(faults...)
+	return instances, errors.Join(errs...)
 }
 
 // Find is List for the hosts of the known machines alone.
@@ -116,14 +118,14 @@ func (s Static) probe(ctx context.Context, name string, declared Host) (p probe)
 	if p.PublicAddress, p.err = s.SSH.HostName(ctx, declared.Target); p.err != nil {
 		return p
 	}
-	// sudo would hide the variable, and the claim is for all to read.
-	said, err := host.Run(ctx, ssh.Command{AsUser: true, Script: `set -- $SSH_CONNECTION; echo "$3 $4"; [ ! -e ` + claimFile + ` ] || cat ` + claimFile})
+	// sudo would drop the variable, and the claim file is world-readable.
+	stdout, err := host.Run(ctx, ssh.Command{AsUser: true, Script: `set -- $SSH_CONNECTION; echo "$3 $4"; [ ! -e ` + claimFile + ` ] || cat ` + claimFile})
 	if p.err = err; err != nil {
 		return p
 	}
-	connection, note, _ := strings.Cut(said, "\n")
+	connection, claimJSON, _ := strings.Cut(stdout, "\n")
 	var held claim
-	damaged := json.Unmarshal([]byte(note), &held) != nil && strings.HasPrefix(note, "{")
+	damaged := json.Unmarshal([]byte(claimJSON), &held) != nil && strings.HasPrefix(claimJSON, "{")
 	arrival, port, _ := strings.Cut(connection, " ")
 	p.Address, p.Machine = cmp.Or(declared.NodeIP, arrival), held.Machine
 	p.server = p.Address + " " + port
@@ -138,8 +140,8 @@ func (s Static) probe(ctx context.Context, name string, declared Host) (p probe)
 	return p
 }
 
-// Create claims the request's host. A link cannot replace a file, so of two
-// runs that want one host, one fails.
+// Create claims the request's host. `ln` fails if the claim file exists, so only one
+// of two concurrent runs gets the host.
 func (s Static) Create(ctx context.Context, request Request) (Instance, error) {
 	declared := s.Hosts[request.Host]
 	record, _ := json.Marshal(claim{Format: claimFormat, Cluster: s.Cluster, Machine: request.Machine}) // it always encodes
@@ -169,11 +171,11 @@ func (s Static) Release(ctx context.Context, _ string, instance Instance) error 
 	return err
 }
 
-// Prune has nothing to do: List refuses two hosts with one claim.
-func (Static) Prune(context.Context, string) error { return nil }
+// DeleteDuplicates has nothing to do: List refuses two hosts with one claim.
+func (Static) DeleteDuplicates(context.Context, string) error { return nil }
 
-// Build has nothing to do: hosts share nothing that planrun makes.
-func (Static) Build(context.Context) error { return nil }
+// EnsureInfrastructure has nothing to do: hosts share nothing that planrun makes.
+func (Static) EnsureInfrastructure(context.Context) error { return nil }
 
-// Demolish has nothing to do.
-func (Static) Demolish(context.Context) error { return nil }
+// DeleteInfrastructure has nothing to do.
+func (Static) DeleteInfrastructure(context.Context) error { return nil }

@@ -11,20 +11,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/ssh"
 	"github.com/planrun/planrun/internal/tumblebug"
 )
 
-// templateLabel keeps the digest of a VM's template on the VM, from where a lost state gets it back.
+// templateLabel holds the digest of a VM's template, so that a lost state can be rebuilt.
 const templateLabel = "planrun-template"
 
 // Access is how a cloud's machines are reached.
 type Access struct {
 	Login ssh.Target
 	SSH   *ssh.Pool
-	// Patience is how long a machine may take to answer a probe.
-	Patience time.Duration
+	// ProbeTimeout is how long a machine may take to answer a probe.
+	ProbeTimeout time.Duration
 	// KnownHosts is a folder with a file for each machine, since a cloud reuses addresses.
 	KnownHosts string
 	Mask       *secret.Mask
@@ -64,30 +65,32 @@ func (t *Tumblebug) Find(ctx context.Context, known []Instance) ([]Instance, err
 
 func (t *Tumblebug) list(ctx context.Context, known []Instance, skip func(tumblebug.VM) bool) ([]Instance, error) {
 	vms, err := t.client.VMs(ctx, t.site.Name)
-	if vms = slices.DeleteFunc(vms, skip); err != nil || len(vms) == 0 {
+	vms = slices.DeleteFunc(vms, skip)
+	if err != nil || len(vms) == 0 {
 		return nil, err
 	}
 	key, err := t.key(ctx)
 	if err != nil {
 		return nil, err
 	}
-	instances, faults := make([]Instance, len(vms)), make([]error, len(vms))
-	probeEach(len(vms), func(i int) {
+	instances := make([]Instance, len(vms))
+	err = fanout.All(len(vms), maxConcurrentProbes, func(i int) (err error) {
 		instances[i] = t.instance(vms[i], key)
 		// The server labels a VM only once the cloud has made it.
 		if at := slices.IndexFunc(known, func(k Instance) bool { return k.Machine == vms[i].Name }); at >= 0 {
 			instances[i].Template = cmp.Or(instances[i].Template, known[at].Template)
 		}
 		if vms[i].Status == tumblebug.Running {
-			instances[i].Unreachable, faults[i] = t.silent(ctx, instances[i])
+			instances[i].Unreachable, err = t.unreachable(ctx, instances[i])
 		}
+		return err
 	})
-	return instances, errors.Join(faults...)
+	return instances, err
 }
 
-// silent counts a refused login as no answer: a VM that is booting may not have its key yet.
-func (t *Tumblebug) silent(ctx context.Context, instance Instance) (bool, error) {
-	err := within(ctx, t.access.Patience, t.access.SSH.Host(instance.Target).CheckRoot)
+// unreachable includes a refused login, since a booting VM may not have its key yet.
+func (t *Tumblebug) unreachable(ctx context.Context, instance Instance) (bool, error) {
+	err := withProbeTimeout(ctx, t.access.ProbeTimeout, t.access.SSH.Host(instance.Target).CheckRoot)
 	if _, untrusted := errors.AsType[*ssh.HostKeyError](err); untrusted {
 		return false, fmt.Errorf("machine %s: %w", instance.Machine, err)
 	}
@@ -103,7 +106,7 @@ func (t *Tumblebug) key(ctx context.Context) (string, error) {
 func (t *Tumblebug) instance(vm tumblebug.VM, key string) Instance {
 	public := cmp.Or(vm.PublicIP, vm.PrivateIP)
 	instance := Instance{
-		Machine: vm.Name, Template: vm.Labels[templateLabel], Address: cmp.Or(vm.PrivateIP, public), PublicAddress: public, Doubled: vm.Doubled,
+		Machine: vm.Name, Template: vm.Labels[templateLabel], Address: cmp.Or(vm.PrivateIP, public), PublicAddress: public, Duplicated: vm.Duplicated,
 		Target: ssh.Target{
 			Address: public, Port: vm.SSHPort, User: cmp.Or(vm.User, t.user()), Jump: t.access.Login.Jump,
 			PrivateKey: key, KnownHosts: t.knownHosts(vm.Name),
@@ -150,16 +153,18 @@ func (t *Tumblebug) Release(ctx context.Context, machine string, _ Instance) err
 	return os.RemoveAll(t.knownHosts(machine))
 }
 
-// Prune deletes a VM's doubles.
-func (t *Tumblebug) Prune(ctx context.Context, machine string) error {
-	return t.client.DeleteDoubles(ctx, t.site.Name, machine)
+// DeleteDuplicates deletes all but the oldest VM of that name.
+func (t *Tumblebug) DeleteDuplicates(ctx context.Context, machine string) error {
+	return t.client.DeleteDuplicates(ctx, t.site.Name, machine)
 }
 
-// Build gets or creates the network, the security group and the key.
-func (t *Tumblebug) Build(ctx context.Context) error { return t.client.EnsureSite(ctx, t.site) }
+// EnsureInfrastructure gets or creates the network, the security group and the key.
+func (t *Tumblebug) EnsureInfrastructure(ctx context.Context) error {
+	return t.client.EnsureSite(ctx, t.site)
+}
 
-// Demolish deletes them.
-func (t *Tumblebug) Demolish(ctx context.Context) error {
+// DeleteInfrastructure deletes them.
+func (t *Tumblebug) DeleteInfrastructure(ctx context.Context) error {
 	if err := t.client.DeleteCluster(ctx, t.site.Name); err != nil {
 		return err
 	}

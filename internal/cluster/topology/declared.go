@@ -14,10 +14,10 @@ import (
 // ControlPlane is the name of the control plane's pool.
 const ControlPlane = "control-plane"
 
-// Declared is a cluster as its file wants it. Templates appear as digests.
+// Declared is a cluster's desired state. Templates appear as digests.
 type Declared struct {
 	Name, Version string
-	// Infrastructure digests what the machines share, or is empty if that is nothing.
+	// Infrastructure is the digest of the shared cloud resources, or empty if there are none.
 	Infrastructure string
 	// Static means that machines are hosts from a list, and none can be made.
 	Static bool
@@ -30,14 +30,15 @@ type Declared struct {
 	Pools        []Pool
 }
 
-// A Pool is a number of like machines.
+// A Pool is a group of identically configured machines.
 type Pool struct {
 	Name                               string
 	Replicas, MaxSurge, MaxUnavailable int
 	// Hosts lists the static hosts that the pool may use, in order of preference.
 	Hosts []string
-	// A change of Template needs new machines. A change of Bootstrap gets them
-	// where there are any to get. A change of Config is made in place.
+	// A change of Template replaces the machines. A change of Bootstrap replaces them if
+	// there is spare capacity, and is otherwise made in place. A change of Config is made
+	// in place.
 	Template, Bootstrap, Config string
 	Metadata                    Metadata
 }
@@ -54,8 +55,8 @@ func (m Metadata) equal(other Metadata) bool {
 	return maps.Equal(m.Labels, other.Labels) && maps.Equal(m.Annotations, other.Annotations) && slices.Equal(m.Taints, other.Taints)
 }
 
-// machineName is never the name of an earlier machine, so nothing that the
-// cluster remembers about that one can be held against this one.
+// machineName never reuses a name, so a new machine inherits no Node, etcd member or
+// node password from an old one.
 func machineName(cluster, pool string, serial int) string {
 	return fmt.Sprintf("%s-%s-%d", cluster, pool, serial)
 }

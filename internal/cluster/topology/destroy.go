@@ -5,16 +5,16 @@ import (
 	"slices"
 )
 
-// Destroy returns the steps that remove the whole cluster. With nowhere left for
-// pods to go, nothing is drained. A static host that does not answer is Left.
+// Destroy returns the steps that remove the whole cluster. Nothing is drained, since
+// the pods have nowhere to go. An unreachable static host is listed in Unresolved.
 func Destroy(declared Declared, observed Observed) (Plan, error) {
 	p := newPlanner(declared, observed)
 	all := slices.Concat(p.workers(), p.servers())
-	// With no record of its founding, a server that once answered may still hold a cluster.
+	// Even if the state records no cluster, an unreachable server may hold one.
 	unchecked := func(m *Machine) bool {
-		return observed.Founded && !m.Gone && m.Phase != Deleting || m.Phase == Provisioned && m.Unreachable
+		return observed.Initialized && !m.Gone && m.Phase != Deleting || m.Phase == Provisioned && m.Unreachable
 	}
-	if !observed.Answers && !p.DestroyVolumes && slices.ContainsFunc(all, unchecked) {
+	if !observed.APIReachable && !p.DestroyVolumes && slices.ContainsFunc(all, unchecked) {
 		return Plan{}, errors.New("the API server does not answer, so the machines cannot be checked for protected volumes: " +
 			"bring it back with `planrun cluster apply`, or pass --destroy-volumes")
 	}
@@ -25,10 +25,10 @@ func Destroy(declared Declared, observed Observed) (Plan, error) {
 	wipeable := func(m *Machine) bool { return !p.Static || !m.Unreachable }
 	for _, m := range all {
 		if !wipeable(m) {
-			p.plan.Left = append(p.plan.Left, m.subject()+" does not answer over SSH, so it cannot be wiped")
+			p.plan.Unresolved = append(p.plan.Unresolved, m.subject()+" does not answer over SSH, so it cannot be wiped")
 		}
 	}
-	p.founded = false
+	p.initialized = false
 	return p.run(
 		func() error { return p.remove(where(p.workers(), wipeable), because(why)) },
 		func() error { return p.remove(where(p.servers(), wipeable), because(why)) },

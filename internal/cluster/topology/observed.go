@@ -1,17 +1,17 @@
 package topology
 
-// Observed is a cluster as it was found.
+// Observed is a cluster's actual state.
 type Observed struct {
-	// Infrastructure is the digest that was last brought about.
+	// Infrastructure is the digest that was last applied.
 	Infrastructure string
-	// Founded means that there is a cluster, whether or not it Answers.
-	Founded, Answers bool
+	// Initialized means that a cluster exists, even if its API is not reachable.
+	Initialized, APIReachable bool
 	// Serial is the highest number that any machine has had.
 	Serial int
 	// Machines are oldest first.
 	Machines []Machine
-	// Silent names the static hosts that have no known machine, and do not answer.
-	Silent []string
+	// UnreachableHosts names the static hosts that have no known machine and do not answer over SSH.
+	UnreachableHosts []string
 }
 
 // A Machine is a host or a VM, with its Node. Its JSON is part of the state file.
@@ -34,27 +34,27 @@ type Machine struct {
 	Ready bool `json:"-"`
 	// Unreachable means that it does not answer over SSH.
 	Unreachable bool `json:"-"`
-	// Gone means that its provider does not have it, or has given it up.
+	// Gone means that its provider does not have it, or reports it as failed.
 	Gone bool `json:"-"`
-	// Unmended means that this run has tried to start it, in vain.
-	Unmended bool `json:"-"`
-	// Doubled means that its provider runs a second machine under its name.
-	Doubled bool `json:"-"`
-	// Expiring means that a certificate is near its end, and Expired that it is past it too.
+	// StartFailed means that this run has tried to start it, and failed.
+	StartFailed bool `json:"-"`
+	// Duplicated means that its provider runs a second machine under its name.
+	Duplicated bool `json:"-"`
+	// Expiring means that a certificate expires soon or has expired, and Expired that it has.
 	Expiring, Expired bool     `json:"-"`
 	Metadata          Metadata `json:"-"`
 }
 
-// Applied is what planrun last finished doing to a machine, and what it has begun.
+// Applied is the configuration that planrun last applied to a machine, and any change in progress.
 type Applied struct {
 	Bootstrap string `json:"bootstrap,omitempty"`
 	Config    string `json:"config,omitempty"`
 	// Servers names the control-plane machines through which it reaches the API.
-	Servers []string `json:"servers,omitempty"`
-	Begun   Intent   `json:"begun,omitempty"`
+	Servers    []string `json:"servers,omitempty"`
+	InProgress Intent   `json:"begun,omitempty"`
 }
 
-// An Intent is a change that was begun on a Running machine.
+// An Intent is a change in progress on a Running machine. It is recorded before the change starts.
 type Intent string
 
 // The intents.
@@ -75,25 +75,26 @@ func (m *Machine) unfinished() bool {
 	return m.Phase == Pending || m.Phase == Provisioning || m.Phase == Provisioned
 }
 
-func (m *Machine) midway() bool {
-	return m.Phase == Running && m.Applied.Begun != "" && m.Applied.Begun != Renewing
+func (m *Machine) updating() bool {
+	return m.Phase == Running && m.Applied.InProgress != "" && m.Applied.InProgress != Renewing
 }
 
-func (m *Machine) available() bool { return m.Phase == Running && m.Ready && !m.midway() }
+func (m *Machine) available() bool { return m.Phase == Running && m.Ready && !m.updating() }
 
 // serving machines run pods. One that has Failed does, if its Node has recovered.
 func (m *Machine) serving() bool {
-	return m.available() || m.Phase == Failed && m.Ready && m.Applied.Begun == ""
+	return m.available() || m.Phase == Failed && m.Ready && m.Applied.InProgress == ""
 }
 
-// stopped machines need no more than their services started, if anything helps.
+// stopped reports whether the machine is not Ready, and starting its services is the
+// only repair to try.
 func (m *Machine) stopped() bool {
-	return m.Phase == Running && !m.Ready && (!m.midway() || m.Unreachable)
+	return m.Phase == Running && !m.Ready && (!m.updating() || m.Unreachable)
 }
 
-func (m *Machine) member() bool { return m.HasNode }
+func (m *Machine) etcdMember() bool { return m.HasNode }
 
-func (m *Machine) votes() bool { return m.HasNode && m.Ready }
+func (m *Machine) healthyMember() bool { return m.HasNode && m.Ready }
 
 // where returns the machines for which keep holds.
 func where(machines []*Machine, keep func(*Machine) bool) (kept []*Machine) {

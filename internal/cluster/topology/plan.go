@@ -12,9 +12,9 @@ type Plan struct {
 	Stages [][]Step `json:"stages"`
 	// Partial means that the rest can be planned only once these steps have run.
 	Partial bool `json:"partial,omitempty"`
-	// Left says of each machine that no step can put right why not, and what to do.
-	// A run that leaves any has failed, but only after all its steps.
-	Left []string `json:"left,omitempty"`
+	// Unresolved explains each machine that no step can repair, and what to do. A run with
+	// any of them fails, after running all its steps.
+	Unresolved []string `json:"left,omitempty"`
 }
 
 // A Step is one change, to one machine unless it is to the infrastructure.
@@ -27,15 +27,16 @@ type Step struct {
 
 	// Version is what the machine is to run.
 	Version string `json:"version,omitempty"`
-	// Peer is the control-plane machine to work through. Without one there is no cluster to tell.
+	// Peer is the control-plane machine whose API server the step uses. It is empty if
+	// there is no cluster.
 	Peer string `json:"peer,omitempty"`
-	// Servers names the control-plane machines that the machine is to know.
+	// Servers names the control-plane machines that the machine should connect to.
 	Servers []string `json:"servers,omitempty"`
 	// Drain means that the machine's pods are evicted first.
 	Drain bool `json:"drain,omitempty"`
 	// Fatal means that if the step fails, the machine has Failed.
 	Fatal bool `json:"fatal,omitempty"`
-	// Optional means that if the step fails, the machine is Unmended and the rest is planned anew.
+	// Optional means that a failure sets the machine's StartFailed, and the rest is planned again.
 	Optional bool `json:"optional,omitempty"`
 }
 
@@ -49,11 +50,11 @@ const (
 	Demolish Verb = "demolish"
 	// Provision gets a machine from the provider.
 	Provision Verb = "provision"
-	// Prune deletes a machine's doubles, which a request that arrived late has made.
+	// Prune deletes duplicate VMs, which a delayed create request can leave.
 	Prune Verb = "prune"
-	// Found makes a cluster of its first machine, and Join adds any other.
-	Found Verb = "found"
-	Join  Verb = "join"
+	// Init creates the cluster on its first machine, and Join adds any other.
+	Init Verb = "found"
+	Join Verb = "join"
 	// Start starts the services of a machine that is not Ready.
 	Start Verb = "start"
 	// Update changes a machine's version or configuration in place.
@@ -75,7 +76,7 @@ func (p Plan) Has(verb Verb) bool {
 
 // String lists the steps and their reasons, numbered by stage.
 func (p Plan) String() string {
-	if len(p.Stages)+len(p.Left) == 0 {
+	if len(p.Stages)+len(p.Unresolved) == 0 {
 		return "Nothing to change.\n"
 	}
 	var text strings.Builder
@@ -95,7 +96,7 @@ func (p Plan) String() string {
 	if p.Partial {
 		text.WriteString("The rest is planned once these steps have run.\n")
 	}
-	for _, left := range p.Left {
+	for _, left := range p.Unresolved {
 		text.WriteString("Left as it is: " + left + "\n")
 	}
 	return text.String()

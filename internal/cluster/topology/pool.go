@@ -9,19 +9,19 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-// workerPool brings one pool to its declaration.
+// workerPool reconciles one pool.
 func (p *planner) workerPool(pool Pool) error {
-	if err := p.settle(pool); err != nil {
+	if err := p.repairPool(pool); err != nil {
 		return err
 	}
 	for {
 		all, spare := p.pools[pool.Name], p.spare(pool)
 		movable := p.unstuck(all)
 		stale := where(movable, func(m *Machine) bool { return p.outdated(pool, m) != "" })
-		staying := where(stale, func(m *Machine) bool { return p.staysPut(pool, m, spare) })
-		// With no spare host, a Failed machine makes way for its own successor.
-		yielding := where(stale, func(m *Machine) bool { return m.Phase == Failed && p.fits(pool, m) && !m.Unreachable })
-		leaving, over, stuck := len(stale)-len(staying), len(all)-pool.Replicas, len(all)-len(movable)
+		inPlace := where(stale, func(m *Machine) bool { return p.updatesInPlace(pool, m, spare) })
+		// With no spare host, a Failed machine is removed first, to free its host for the replacement.
+		failed := where(stale, func(m *Machine) bool { return m.Phase == Failed && p.matchesTemplate(pool, m) && !m.Unreachable })
+		leaving, over, stuck := len(stale)-len(inPlace), len(all)-pool.Replicas, len(all)-len(movable)
 
 		// New machines come first, as far as the surge allows. Then old ones go,
 		// as far as availability allows, and only if they can be replaced.
@@ -29,21 +29,21 @@ func (p *planner) workerPool(pool Pool) error {
 		drop := max(over, min(leaving, over+min(pool.MaxUnavailable, spare)))
 		drop = min(drop, over+pool.MaxUnavailable-stuck, len(movable))
 		var err error
-		switch batch := p.batch(pool); {
+		switch batchSize := p.batchSize(pool); {
 		case add > 0:
 			err = p.grow(pool, add)
 		case drop > 0:
-			err = p.remove(p.firstToGo(pool, movable)[:drop], p.whyRemove(pool))
+			err = p.remove(p.removalOrder(pool, movable)[:drop], p.whyRemove(pool))
 		case over < 0:
-			err = p.noHost(pool, -over)
-		case batch > 0 && len(yielding) > 0:
-			err = p.remove(yielding[:min(len(yielding), batch)], p.whyRemove(pool))
-		case batch > 0 && len(staying) > 0:
-			p.update(pool, staying[:min(len(staying), batch)]...)
+			err = p.noHostError(pool, -over)
+		case batchSize > 0 && len(failed) > 0:
+			err = p.remove(failed[:min(len(failed), batchSize)], p.whyRemove(pool))
+		case batchSize > 0 && len(inPlace) > 0:
+			p.update(pool, inPlace[:min(len(inPlace), batchSize)]...)
 		case leaving > 0 && stuck == 0:
-			err = p.noHost(pool, 1)
+			err = p.noHostError(pool, 1)
 		default:
-			p.tidy(pool)
+			p.updateWithoutDrain(pool)
 			return nil
 		}
 		if err != nil {
@@ -52,34 +52,34 @@ func (p *planner) workerPool(pool Pool) error {
 	}
 }
 
-// settle leaves every machine of the pool serving, stuck or gone.
-func (p *planner) settle(pool Pool) error {
+// repairPool plans steps until every machine of the pool is serving, stuck or removed.
+func (p *planner) repairPool(pool Pool) error {
 	all, keep := p.pools[pool.Name], pool.Replicas
 	if slices.ContainsFunc(all, func(m *Machine) bool { return p.outdated(pool, m) != "" }) {
 		keep += pool.MaxSurge
 	}
 	var unwanted []*Machine
-	for _, m := range p.firstToGo(pool, all) {
-		if m.unfinished() && !p.fits(pool, m) || !m.serving() && len(m.Protected) == 0 && len(all)-len(unwanted) > keep {
+	for _, m := range p.removalOrder(pool, all) {
+		if m.unfinished() && !p.matchesTemplate(pool, m) || !m.serving() && len(m.Protected) == 0 && len(all)-len(unwanted) > keep {
 			unwanted = append(unwanted, m)
 		}
 	}
 	if err := p.remove(unwanted, because("it is not available, and not needed")); err != nil {
 		return err
 	}
-	p.renew(where(p.pools[pool.Name], (*Machine).lapsed), len(all))
+	p.renew(where(p.pools[pool.Name], (*Machine).certificatesExpired), len(all))
 	p.start(where(p.pools[pool.Name], (*Machine).stopped))
-	p.update(pool, where(p.unstuck(p.pools[pool.Name]), (*Machine).midway)...)
-	p.finish(pool, where(p.pools[pool.Name], (*Machine).unfinished), "its joining was begun")
+	p.update(pool, where(p.unstuck(p.pools[pool.Name]), (*Machine).updating)...)
+	p.provisionAndJoin(pool, where(p.pools[pool.Name], (*Machine).unfinished), "its joining was begun")
 	return nil
 }
 
-// tidy makes the changes that move no pod.
-func (p *planner) tidy(pool Pool) {
+// updateWithoutDrain plans the changes that evict no pod: certificates, configuration and labels.
+func (p *planner) updateWithoutDrain(pool Pool) {
 	all := where(p.pools[pool.Name], (*Machine).available)
-	p.renew(where(all, (*Machine).due), p.batch(pool))
-	if batch := p.batch(pool); batch > 0 {
-		for machines := range slices.Chunk(where(all, func(m *Machine) bool { return m.Applied.Config != pool.Config }), batch) {
+	p.renew(where(all, (*Machine).renewalDue), p.batchSize(pool))
+	if batchSize := p.batchSize(pool); batchSize > 0 {
+		for machines := range slices.Chunk(where(all, func(m *Machine) bool { return m.Applied.Config != pool.Config }), batchSize) {
 			p.update(pool, machines...)
 		}
 	}
@@ -91,14 +91,14 @@ func (p *planner) tidy(pool Pool) {
 	p.stage(steps...)
 }
 
-// batch is how many machines change in place at once. That takes at least one
-// away, unless a stuck machine is that one.
-func (p *planner) batch(pool Pool) int {
+// batchSize is how many machines may change in place at once: max_unavailable, but at
+// least 1, less the stuck machines.
+func (p *planner) batchSize(pool Pool) int {
 	return max(pool.MaxUnavailable, 1) - len(where(p.pools[pool.Name], p.stuck))
 }
 
-// fits reports whether the machine is one that the pool could have been given now.
-func (p *planner) fits(pool Pool, m *Machine) bool {
+// matchesTemplate reports whether the machine satisfies the pool's current template or host list.
+func (p *planner) matchesTemplate(pool Pool, m *Machine) bool {
 	if p.Static {
 		return p.allowed[pool.Name][m.Host]
 	}
@@ -110,7 +110,7 @@ func (p *planner) outdated(pool Pool, m *Machine) string {
 	switch {
 	case m.Phase == Failed:
 		return "it failed: " + m.Reason
-	case !p.fits(pool, m):
+	case !p.matchesTemplate(pool, m):
 		return "the machine template changed"
 	case m.Phase != Running:
 		return ""
@@ -122,19 +122,20 @@ func (p *planner) outdated(pool Pool, m *Machine) string {
 	return ""
 }
 
-// staysPut reports whether an outdated machine is better changed in place: it
-// has nowhere to go, or holds data that cannot go with it.
-func (p *planner) staysPut(pool Pool, m *Machine, spare int) bool {
-	return m.Phase != Failed && p.fits(pool, m) && (len(m.Protected) > 0 || spare == 0)
+// updatesInPlace reports whether an outdated machine is updated and not replaced:
+// there is no spare host, or it holds a protected volume.
+func (p *planner) updatesInPlace(pool Pool, m *Machine, spare int) bool {
+	return m.Phase != Failed && p.matchesTemplate(pool, m) && (len(m.Protected) > 0 || spare == 0)
 }
 
-// firstToGo sorts machines by how little is lost with each.
-func (p *planner) firstToGo(pool Pool, machines []*Machine) []*Machine {
+// removalOrder sorts machines so that the least valuable comes first.
+func (p *planner) removalOrder(pool Pool, machines []*Machine) []*Machine {
 	loss := make(map[*Machine]int, len(machines))
 	for _, m := range machines {
-		keepsData := len(m.Protected) > 0 && p.fits(pool, m) && m.Phase != Failed
-		for _, precious := range []bool{keepsData, m.votes(), m.available(), p.fits(pool, m), p.outdated(pool, m) == ""} {
-			if loss[m] *= 2; precious {
+		keepsData := len(m.Protected) > 0 && p.matchesTemplate(pool, m) && m.Phase != Failed
+		for _, valuable := range []bool{keepsData, m.healthyMember(), m.available(), p.matchesTemplate(pool, m), p.outdated(pool, m) == ""} {
+			loss[m] *= 2
+			if valuable {
 				loss[m]++
 			}
 		}
@@ -146,10 +147,12 @@ func (p *planner) firstToGo(pool Pool, machines []*Machine) []*Machine {
 }
 
 func (p *planner) whyRemove(pool Pool) func(*Machine) string {
-	return func(m *Machine) string { return cmp.Or(p.outdated(pool, m), wants(pool)) }
+	return func(m *Machine) string { return cmp.Or(p.outdated(pool, m), replicasReason(pool)) }
 }
 
-func wants(pool Pool) string { return pool.Name + " wants " + text.Count(pool.Replicas, "machine") }
+func replicasReason(pool Pool) string {
+	return pool.Name + " wants " + text.Count(pool.Replicas, "machine")
+}
 
 // spare counts the machines that the pool could still be given.
 func (p *planner) spare(pool Pool) int {
@@ -158,17 +161,17 @@ func (p *planner) spare(pool Pool) int {
 	}
 	free := 0
 	for _, host := range pool.Hosts {
-		if p.holders[host] == 0 {
+		if p.machinesOnHost[host] == 0 {
 			free++
 		}
 	}
 	return free
 }
 
-func (p *planner) noHost(pool Pool, missing int) error {
+func (p *planner) noHostError(pool Pool, missing int) error {
 	remedy := "first apply the change that frees some"
-	if i := slices.IndexFunc(p.silent, func(host string) bool { return p.allowed[pool.Name][host] }); i >= 0 {
-		remedy = "bring back " + p.silent[i] + ", which does not answer"
+	if i := slices.IndexFunc(p.unreachable, func(host string) bool { return p.allowed[pool.Name][host] }); i >= 0 {
+		remedy = "bring back " + p.unreachable[i] + ", which does not answer"
 	}
 	return fmt.Errorf("%s needs %s: add to `hosts`, or %s", pool.Name, text.Count(missing, "more free host"), remedy)
 }

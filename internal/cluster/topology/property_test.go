@@ -21,7 +21,7 @@ func TestFromAnyStateTheClusterConvergesWithinItsBudgets(t *testing.T) {
 		for range 8 {
 			before := w.declared
 			w.declared = edit(w.declared, chance)
-			harm(w, chance)
+			injectFailure(w, chance)
 			plan, err := Reconcile(w.declared, w.Observed)
 			if err != nil {
 				w.declared = before
@@ -65,7 +65,7 @@ func matches(w *world) error {
 	isStuck := func(m Machine) bool { return m.Protected != nil && (m.Unreachable || m.Phase == Failed) }
 	for _, m := range w.Machines {
 		reported := slices.ContainsFunc(w.left, func(left string) bool { return strings.HasPrefix(left, m.Name+" ") })
-		if reported != isStuck(m) || m.Doubled {
+		if reported != isStuck(m) || m.Duplicated {
 			return fmt.Errorf("%s is doubled, or is wrongly in or not in %q", m.Name, w.left)
 		}
 	}
@@ -105,7 +105,8 @@ func edit(d Declared, chance *rand.Rand) Declared {
 		}
 		switch chance.IntN(9) {
 		case 0:
-			if pool.Replicas = chance.IntN(6); pool.Name == ControlPlane {
+			pool.Replicas = chance.IntN(6)
+			if pool.Name == ControlPlane {
 				pool.Replicas |= 1
 			}
 		case 1:
@@ -134,8 +135,8 @@ func edit(d Declared, chance *rand.Rand) Declared {
 	return d
 }
 
-// harm does to a machine what the world might between two runs.
-func harm(w *world, chance *rand.Rand) {
+// injectFailure does to a machine what the world might between two runs.
+func injectFailure(w *world, chance *rand.Rand) {
 	if len(w.Machines) == 0 {
 		return
 	}
@@ -164,7 +165,7 @@ func harm(w *world, chance *rand.Rand) {
 			w.Machines = append(w.Machines, stale)
 		}
 	case roll == 10 && !w.declared.Static:
-		m.Doubled = true
+		m.Duplicated = true
 	case roll == 11 && !w.declared.Static:
 		w.Infrastructure, w.lockedOut = "wrong", true
 	case roll == 12, roll == 13: // time passes, for it and all older machines
@@ -174,10 +175,11 @@ func harm(w *world, chance *rand.Rand) {
 				old.Ready = old.Ready && !old.Expired
 			}
 		}
-	case roll == 14 && w.declared.Static && w.Founded:
+	case roll == 14 && w.declared.Static && w.Initialized:
 		host := w.declared.ControlPlane.Hosts[chance.IntN(len(w.declared.ControlPlane.Hosts))]
-		if w.Silent = nil; !slices.ContainsFunc(w.Machines, func(m Machine) bool { return m.Host == host }) {
-			w.Silent = []string{host}
+		w.UnreachableHosts = nil
+		if !slices.ContainsFunc(w.Machines, func(m Machine) bool { return m.Host == host }) {
+			w.UnreachableHosts = []string{host}
 		}
 	}
 	w.vote()

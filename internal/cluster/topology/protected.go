@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// guarded machines hold data that may not be destroyed.
-func (p *planner) guarded(m *Machine) bool { return len(m.Protected) > 0 && !p.DestroyVolumes }
+// protected reports whether the machine holds a volume that must not be destroyed.
+func (p *planner) protected(m *Machine) bool { return len(m.Protected) > 0 && !p.DestroyVolumes }
 
 func (p *planner) checkVolumes(machines []*Machine, why func(*Machine) string) error {
-	if i := slices.IndexFunc(machines, p.guarded); i >= 0 {
+	if i := slices.IndexFunc(machines, p.protected); i >= 0 {
 		m := machines[i]
 		return fmt.Errorf("%s must go (%s), but it holds the volume of protected claim %s: move the data, or pass --destroy-volumes",
 			m.Name, why(m), strings.Join(m.Protected, ", "))
@@ -18,32 +18,32 @@ func (p *planner) checkVolumes(machines []*Machine, why func(*Machine) string) e
 	return nil
 }
 
-// stuck machines can be neither mended nor replaced. Each keeps its place in its
-// pool, as one that is unavailable, and the rest of the cluster goes on around it.
+// stuck reports whether a machine can be neither repaired nor replaced. It counts as
+// unavailable in its pool, and does not block the rest of the cluster.
 func (p *planner) stuck(m *Machine) bool {
-	return p.guarded(m) && (m.Phase == Failed || m.Phase == Running && !m.Ready && (m.Unreachable || m.Unmended))
+	return p.protected(m) && (m.Phase == Failed || m.Phase == Running && !m.Ready && (m.Unreachable || m.StartFailed))
 }
 
 func (p *planner) unstuck(machines []*Machine) []*Machine {
 	return where(machines, func(m *Machine) bool { return !p.stuck(m) })
 }
 
-// carriesWorkers reports whether the control plane is fit to have workers changed,
-// which is in doubt only if a stuck server has kept it from its own changes.
-func (p *planner) carriesWorkers() bool {
+// canChangeWorkers is false if a stuck server leaves the control plane unavailable or
+// on an old version.
+func (p *planner) canChangeWorkers() bool {
 	servers := p.servers()
-	behind := func(m *Machine) bool { return m.member() && m.Version != p.Version }
+	behind := func(m *Machine) bool { return m.etcdMember() && m.Version != p.Version }
 	return !slices.ContainsFunc(servers, p.stuck) || slices.ContainsFunc(servers, (*Machine).available) && !slices.ContainsFunc(servers, behind)
 }
 
 func (p *planner) reportStuck() error {
 	for _, m := range where(slices.Concat(p.servers(), p.workers()), p.stuck) {
-		trouble, remedy := "is down", "bring it back"
+		problem, remedy := "is down", "bring it back"
 		if m.Phase == Failed {
-			trouble, remedy = "has failed", "move the data"
+			problem, remedy = "has failed", "move the data"
 		}
-		p.plan.Left = append(p.plan.Left, fmt.Sprintf("%s %s, and holds the volume of protected claim %s: %s, or pass --destroy-volumes to replace it",
-			m.subject(), trouble, strings.Join(m.Protected, ", "), remedy))
+		p.plan.Unresolved = append(p.plan.Unresolved, fmt.Sprintf("%s %s, and holds the volume of protected claim %s: %s, or pass --destroy-volumes to replace it",
+			m.subject(), problem, strings.Join(m.Protected, ", "), remedy))
 	}
 	return nil
 }

@@ -13,36 +13,36 @@ func Reconcile(declared Declared, observed Observed) (Plan, error) {
 	if err := p.checkVersions(); err != nil {
 		return Plan{}, err
 	}
-	down := observed.Founded && !observed.Answers
-	// It may be the old firewall that keeps planrun out.
-	if p.unbuilt() && (down || slices.ContainsFunc(observed.Machines, func(m Machine) bool { return m.Unreachable })) {
+	down := observed.Initialized && !observed.APIReachable
+	// Outdated firewall rules may be what makes the machines unreachable.
+	if p.infrastructureOutdated() && (down || slices.ContainsFunc(observed.Machines, func(m Machine) bool { return m.Unreachable })) {
 		p.plan.Partial = true
 		return p.run(p.infrastructure)
 	}
 	if down {
-		return p.run(p.revive)
+		return p.run(p.startControlPlane)
 	}
-	return p.run(p.infrastructure, p.prune, p.found, p.recover, p.sweep, p.controlPlane, p.workerPools, p.reportStuck)
+	return p.run(p.infrastructure, p.prune, p.initCluster, p.recoverServers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
 }
 
-// A planner plays each step that it plans on its own copy of the cluster, and
-// so plans the next from the state that the run will then be in.
+// A planner simulates each step on its own copy of the cluster, so that the next step
+// is planned from the resulting state.
 type planner struct {
 	Declared
-	built   string
-	founded bool
-	serial  int
-	silent  []string
-	pools   map[string][]*Machine
-	holders map[string]int             // of each static host: a stale record can share one with its successor
-	allowed map[string]map[string]bool // each pool's Hosts, as a set
-	plan    Plan
+	built          string
+	initialized    bool
+	serial         int
+	unreachable    []string
+	pools          map[string][]*Machine
+	machinesOnHost map[string]int             // of each static host: a stale record can share one with its successor
+	allowed        map[string]map[string]bool // each pool's Hosts, as a set
+	plan           Plan
 }
 
 func newPlanner(declared Declared, observed Observed) *planner {
 	p := &planner{
-		Declared: declared, built: observed.Infrastructure, founded: observed.Founded, serial: observed.Serial, silent: observed.Silent,
-		pools: map[string][]*Machine{}, holders: map[string]int{}, allowed: map[string]map[string]bool{},
+		Declared: declared, built: observed.Infrastructure, initialized: observed.Initialized, serial: observed.Serial, unreachable: observed.UnreachableHosts,
+		pools: map[string][]*Machine{}, machinesOnHost: map[string]int{}, allowed: map[string]map[string]bool{},
 	}
 	for _, pool := range append([]Pool{declared.ControlPlane}, declared.Pools...) {
 		p.allowed[pool.Name] = make(map[string]bool, len(pool.Hosts))
@@ -52,10 +52,10 @@ func newPlanner(declared Declared, observed Observed) *planner {
 	}
 	for _, m := range observed.Machines {
 		p.pools[m.Pool] = append(p.pools[m.Pool], &m)
-		p.holders[m.Host]++
+		p.machinesOnHost[m.Host]++
 	}
-	for _, host := range observed.Silent {
-		p.holders[host]++
+	for _, host := range observed.UnreachableHosts {
+		p.machinesOnHost[host]++
 	}
 	return p
 }
@@ -80,10 +80,12 @@ func (p *planner) workers() (machines []*Machine) {
 	return machines
 }
 
-func (p *planner) unbuilt() bool { return p.Infrastructure != "" && p.built != p.Infrastructure }
+func (p *planner) infrastructureOutdated() bool {
+	return p.Infrastructure != "" && p.built != p.Infrastructure
+}
 
 func (p *planner) infrastructure() error {
-	if p.unbuilt() {
+	if p.infrastructureOutdated() {
 		p.stage(Step{Verb: Build, Why: "the machines need a network, a security group and a key"})
 	}
 	return nil
@@ -91,17 +93,17 @@ func (p *planner) infrastructure() error {
 
 func (p *planner) prune() error {
 	var steps []Step
-	for _, m := range where(slices.Concat(p.servers(), p.workers()), func(m *Machine) bool { return m.Doubled }) {
+	for _, m := range where(slices.Concat(p.servers(), p.workers()), func(m *Machine) bool { return m.Duplicated }) {
 		steps = append(steps, Step{Verb: Prune, Machine: m.Name, Pool: m.Pool, Why: "a second VM has its name"})
 	}
 	p.stage(steps...)
 	return nil
 }
 
-// sweep removes Failed machines and finishes removals, which frees their hosts
+// removeBroken removes Failed machines and finishes removals, which frees their hosts
 // and takes dead members out of etcd before any other joins. A worker that
 // still serves is left to its pool, to be replaced within the budgets.
-func (p *planner) sweep() error {
+func (p *planner) removeBroken() error {
 	why := func(m *Machine) string {
 		if m.Phase == Failed {
 			return "it failed: " + m.Reason
@@ -109,7 +111,7 @@ func (p *planner) sweep() error {
 		return "its removal was begun"
 	}
 	broken := func(m *Machine) bool { return m.broken() && !p.stuck(m) }
-	for _, m := range p.firstToGo(p.ControlPlane, where(p.servers(), broken)) {
+	for _, m := range p.removalOrder(p.ControlPlane, where(p.servers(), broken)) {
 		if err := p.removeServer(m, why(m)); err != nil {
 			return err
 		}
@@ -120,7 +122,7 @@ func (p *planner) sweep() error {
 // workerPools creates pools, then updates pools, then deletes pools. Of the
 // updates, those that give hosts back go first.
 func (p *planner) workerPools() error {
-	if !p.carriesWorkers() {
+	if !p.canChangeWorkers() {
 		return nil
 	}
 	rank := func(pool Pool) int {
@@ -142,12 +144,12 @@ func (p *planner) workerPools() error {
 	if err := p.remove(where(p.workers(), func(m *Machine) bool { return !declared[m.Pool] }), because("its pool is no longer declared")); err != nil {
 		return err
 	}
-	return p.resume()
+	return p.retryStuckPools()
 }
 
-// resume goes back to the pools that a stuck machine has held up, since a pool
-// that came after them may have given back the host that they lacked.
-func (p *planner) resume() error {
+// retryStuckPools plans the pools with a stuck machine again, since a later pool may
+// have freed a host for them.
+func (p *planner) retryStuckPools() error {
 	for planned := -1; planned < len(p.plan.Stages); {
 		planned = len(p.plan.Stages)
 		for _, pool := range p.Pools {

@@ -66,9 +66,9 @@ func TestPlans(t *testing.T) {
 		"three-to-one":        {4, 3, 1, func(w *world) { w.declared.ControlPlane.Replicas = 1 }},
 		"stable-endpoint":     {4, 3, 1, func(w *world) { w.declared.ControlPlane.Replicas, w.declared.StableEndpoint = 1, true }},
 		"replace-server":      {3, 3, 0, func(w *world) { fail(w, 0) }},
-		"all-servers-stopped": {3, 3, 0, func(w *world) { w.Answers = false }},
+		"all-servers-stopped": {3, 3, 0, func(w *world) { w.APIReachable = false }},
 		"protected-stays":     {4, 1, 2, func(w *world) { web(w).Bootstrap, w.Machines[1].Protected = "new", []string{"db/data"} }},
-		"update-taken-back":   {3, 1, 2, func(w *world) { w.Machines[1].Applied.Begun = Drained }},
+		"update-taken-back":   {3, 1, 2, func(w *world) { w.Machines[1].Applied.InProgress = Drained }},
 		"recovered-workers": {cloud, 1, 2, func(w *world) {
 			w.Machines[1].Phase, w.Machines[2].Phase = Failed, Failed
 			w.Machines[1].Reason, w.Machines[2].Reason = "a", "b"
@@ -82,9 +82,9 @@ func TestPlans(t *testing.T) {
 			w.Machines[1].Protected, w.Machines[1].Ready, w.Machines[1].Unreachable = []string{"db/data"}, false, true
 		}},
 		"renew":                   {5, 3, 2, func(w *world) { age(w.Machines, false) }},
-		"renew-expired":           {5, 3, 2, func(w *world) { age(w.Machines, true); w.Answers = false }},
+		"renew-expired":           {5, 3, 2, func(w *world) { age(w.Machines, true); w.APIReachable = false }},
 		"renew-before-an-upgrade": {4, 3, 1, func(w *world) { age(w.Machines[1:2], true); w.declared.Version = "v1.34.0" }},
-		"renewal-begun":           {3, 3, 0, func(w *world) { age(w.Machines[:2], false); w.Machines[2].Applied.Begun = Renewing }},
+		"renewal-begun":           {3, 3, 0, func(w *world) { age(w.Machines[:2], false); w.Machines[2].Applied.InProgress = Renewing }},
 		"create-update-delete": {cloud, 1, 1, func(w *world) {
 			w.Machines = append(w.Machines, Machine{Name: "demo-old-9", Pool: "old", Phase: Running, Ready: true, HasNode: true, Applied: w.Machines[0].Applied})
 			web(w).Replicas, w.Serial = 2, 9
@@ -96,7 +96,7 @@ func TestPlans(t *testing.T) {
 		"refuse-lost-quorum":   {3, 3, 0, func(w *world) { fail(w, 0); fail(w, 1) }},
 		"refuse-second-cluster": {3, 1, 1, func(w *world) {
 			fail(w, 0)
-			w.Answers, w.Machines[0].Unreachable = false, true
+			w.APIReachable, w.Machines[0].Unreachable = false, true
 		}},
 		"refuse-too-few-hosts": {3, 1, 2, func(w *world) { web(w).Replicas = 4 }},
 		"refuse-protected":     {3, 1, 1, func(w *world) { w.declared.Pools, w.Machines[1].Protected = nil, []string{"db/data"} }},

@@ -2,12 +2,12 @@ package topology
 
 import "slices"
 
-// lapsed machines must be renewed before any other step on them can succeed.
-func (m *Machine) lapsed() bool { return m.Phase == Running && m.Expired }
+// certificatesExpired reports whether the machine needs a renewal before any other step can succeed.
+func (m *Machine) certificatesExpired() bool { return m.Phase == Running && m.Expired }
 
-func (m *Machine) renewing() bool { return m.available() && m.Applied.Begun == Renewing }
+func (m *Machine) renewing() bool { return m.available() && m.Applied.InProgress == Renewing }
 
-func (m *Machine) due() bool { return m.renewing() || m.available() && m.Expiring }
+func (m *Machine) renewalDue() bool { return m.renewing() || m.available() && m.Expiring }
 
 // renew plans a stage for each batch of the machines.
 func (p *planner) renew(machines []*Machine, batch int) {
@@ -16,8 +16,9 @@ func (p *planner) renew(machines []*Machine, batch int) {
 		var steps []Step
 		for _, m := range machines {
 			steps = append(steps, p.step(Renew, m, m.whyRenew()))
-			if m.Expiring, m.Expired, m.Ready = false, false, true; !m.midway() {
-				m.Applied.Begun = ""
+			m.Expiring, m.Expired, m.Ready = false, false, true
+			if !m.updating() {
+				m.Applied.InProgress = ""
 			}
 		}
 		p.stage(steps...)

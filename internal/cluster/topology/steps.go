@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Each method here plans one stage, and plays it on the planner's machines.
+// Each method here plans one stage, and simulates it on the planner's machines.
 
 func (p *planner) stage(steps ...Step) {
 	if len(steps) > 0 {
@@ -25,25 +25,25 @@ func because(why string) func(*Machine) string { return func(*Machine) string { 
 // grow adds machines to a pool.
 func (p *planner) grow(pool Pool, count int) error {
 	if spare := p.spare(pool); spare < count {
-		return p.noHost(pool, max(pool.Replicas-len(p.pools[pool.Name]), count)-spare)
+		return p.noHostError(pool, max(pool.Replicas-len(p.pools[pool.Name]), count)-spare)
 	}
-	why := wants(pool)
+	why := replicasReason(pool)
 	if all := p.pools[pool.Name]; len(all) >= pool.Replicas {
 		old := slices.IndexFunc(all, func(m *Machine) bool { return p.outdated(pool, m) != "" })
 		why = p.outdated(pool, all[old])
 	}
-	p.finish(pool, p.name(pool, count), why)
+	p.provisionAndJoin(pool, p.addPending(pool, count), why)
 	return nil
 }
 
-// name adds Pending machines, each with a free host if hosts are static.
-func (p *planner) name(pool Pool, count int) (added []*Machine) {
+// addPending adds Pending machines, each with a free host if hosts are static.
+func (p *planner) addPending(pool Pool, count int) (added []*Machine) {
 	for range count {
 		p.serial++
 		m := &Machine{Name: machineName(p.Name, pool.Name, p.serial), Pool: pool.Name, Phase: Pending, Template: pool.Template}
 		if p.Static {
-			m.Host = pool.Hosts[slices.IndexFunc(pool.Hosts, func(host string) bool { return p.holders[host] == 0 })]
-			p.holders[m.Host]++
+			m.Host = pool.Hosts[slices.IndexFunc(pool.Hosts, func(host string) bool { return p.machinesOnHost[host] == 0 })]
+			p.machinesOnHost[m.Host]++
 		}
 		added = append(added, m)
 	}
@@ -51,7 +51,7 @@ func (p *planner) name(pool Pool, count int) (added []*Machine) {
 	return added
 }
 
-func (p *planner) finish(pool Pool, machines []*Machine, why string) {
+func (p *planner) provisionAndJoin(pool Pool, machines []*Machine, why string) {
 	p.provision(machines, why)
 	p.install(Join, pool, machines, why)
 }
@@ -70,29 +70,29 @@ func (p *planner) install(verb Verb, pool Pool, machines []*Machine, why string)
 	for _, m := range machines {
 		step := p.step(verb, m, why)
 		switch {
-		case verb == Found:
+		case verb == Init:
 			step.Peer = m.Name
 		case m.Pool == ControlPlane:
 			step.Version = p.serverVersion()
 		default:
 			step.Version = p.Version
 		}
-		// A machine that may hold the only copy of a cluster is never given up on.
-		step.Fatal = verb == Join || !p.founded
+		// A machine that may hold the only copy of a cluster is never marked Failed.
+		step.Fatal = verb == Join || !p.initialized
 		steps = append(steps, step)
 		m.Phase, m.HasNode, m.Metadata = Running, true, pool.Metadata
-		m.take(pool, step)
+		m.markApplied(pool, step)
 	}
 	p.stage(steps...)
 }
 
 func (p *planner) update(pool Pool, machines ...*Machine) {
-	p.renew(where(machines, (*Machine).renewing), len(machines)) // the update would take the place of that intent
+	p.renew(where(machines, (*Machine).renewing), len(machines)) // the update would overwrite the record of that renewal
 	var steps []Step
 	for _, m := range machines {
 		step := p.step(Update, m, "the distribution's values or files changed")
 		step.Version = p.Version
-		if m.midway() {
+		if m.updating() {
 			step.Why = "its update was begun"
 		}
 		if m.Version != p.Version || m.Applied.Bootstrap != pool.Bootstrap {
@@ -100,25 +100,25 @@ func (p *planner) update(pool Pool, machines ...*Machine) {
 			step.Why, step.Drain = p.outdated(pool, m), !alone
 		}
 		steps = append(steps, step)
-		m.take(pool, step)
+		m.markApplied(pool, step)
 	}
 	p.stage(steps...)
 }
 
-func (m *Machine) take(pool Pool, step Step) {
+func (m *Machine) markApplied(pool Pool, step Step) {
 	m.Version, m.Ready = step.Version, true
 	m.Applied = Applied{Bootstrap: pool.Bootstrap, Config: pool.Config, Servers: step.Servers}
 }
 
-// start gives up on a machine that it does not help, unless that is the last
-// server or has protected data: Failed is for good, and it may yet come back.
+// start marks a machine Failed if starting it fails. Failed is permanent, so the last
+// server and machines with protected volumes are exempt: they may still recover.
 func (p *planner) start(machines []*Machine) {
-	var plain, guarded []Step
+	var plain, protected []Step
 	machines = p.unstuck(machines)
 	for _, m := range machines {
 		step := p.step(Start, m, "its Node is not Ready")
-		if step.Optional = p.guarded(m); step.Optional {
-			guarded = append(guarded, step)
+		if step.Optional = p.protected(m); step.Optional {
+			protected = append(protected, step)
 			continue
 		}
 		step.Fatal = step.Peer != m.Name
@@ -128,7 +128,7 @@ func (p *planner) start(machines []*Machine) {
 		m.Ready, m.Unreachable = true, false
 	}
 	p.stage(plain...)
-	p.stage(guarded...)
+	p.stage(protected...)
 }
 
 func (p *planner) remove(machines []*Machine, why func(*Machine) string) error {
@@ -144,7 +144,7 @@ func (p *planner) remove(machines []*Machine, why func(*Machine) string) error {
 	for _, m := range slices.Clone(machines) {
 		p.pools[m.Pool] = slices.DeleteFunc(p.pools[m.Pool], func(other *Machine) bool { return other == m })
 		if !m.Unreachable { // a host that cannot be wiped cannot be used again
-			p.holders[m.Host]--
+			p.machinesOnHost[m.Host]--
 		}
 	}
 	p.stage(steps...)

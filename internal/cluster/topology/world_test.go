@@ -45,9 +45,9 @@ func (w *world) count(pool string, keep func(Machine) bool) (n int) {
 }
 
 func anyMachine(Machine) bool    { return true }
-func isAvailable(m Machine) bool { return m.Phase == Running && m.Ready && m.Applied.Begun == "" }
+func isAvailable(m Machine) bool { return m.Phase == Running && m.Ready && m.Applied.InProgress == "" }
 func isServing(m Machine) bool {
-	return (m.Phase == Running || m.Phase == Failed) && m.Ready && m.Applied.Begun == "" || m.Phase == Running && m.Ready && m.Applied.Begun == Renewing
+	return (m.Phase == Running || m.Phase == Failed) && m.Ready && m.Applied.InProgress == "" || m.Phase == Running && m.Ready && m.Applied.InProgress == Renewing
 }
 func isMember(m Machine) bool { return m.HasNode }
 func isVoting(m Machine) bool { return m.HasNode && m.Ready }
@@ -83,7 +83,7 @@ func (w *world) run(plan Plan, chance *rand.Rand) error {
 
 func (w *world) begin(step Step, together int) error {
 	m, pool := w.find(step.Machine), w.pool(step.Pool)
-	if step.Pool == ControlPlane && together > 1 && w.Answers && !slices.Contains([]Verb{Start, Label, Repoint, Prune}, step.Verb) {
+	if step.Pool == ControlPlane && together > 1 && w.APIReachable && !slices.Contains([]Verb{Start, Label, Repoint, Prune}, step.Verb) {
 		return fmt.Errorf("it runs beside %d other steps", together-1)
 	}
 	switch {
@@ -99,7 +99,7 @@ func (w *world) begin(step Step, together int) error {
 		if m == nil {
 			return w.create(step, pool)
 		}
-	case Found:
+	case Init:
 		if len(w.Machines) > 1 {
 			return fmt.Errorf("a second cluster is founded")
 		}
@@ -113,15 +113,17 @@ func (w *world) begin(step Step, together int) error {
 		if err := w.checkDisruption(m, pool, max(pool.MaxUnavailable, 1)); err != nil {
 			return err
 		}
-		if m.Applied.Begun = Updating; step.Drain {
-			m.Applied.Begun = Drained
+		m.Applied.InProgress = Updating
+		if step.Drain {
+			m.Applied.InProgress = Drained
 		}
 		return w.checkSkew(step)
 	case Renew:
-		if m.Applied.Begun != "" { // it is in doubt already
+		if m.Applied.InProgress != "" { // it is in doubt already
 			break
 		}
-		if m.Applied.Begun = Renewing; m.Pool == ControlPlane {
+		m.Applied.InProgress = Renewing
+		if m.Pool == ControlPlane {
 			return w.checkDisruption(m, pool, 1)
 		}
 	case Remove:
@@ -143,7 +145,7 @@ func (w *world) create(step Step, pool Pool) error {
 		return fmt.Errorf("its name was used before")
 	case w.count(pool.Name, anyMachine) >= pool.Replicas+surge:
 		return fmt.Errorf("it exceeds the surge")
-	case step.Host != "" && slices.ContainsFunc(w.Machines, func(m Machine) bool { return m.Host == step.Host }), slices.Contains(w.Silent, step.Host):
+	case step.Host != "" && slices.ContainsFunc(w.Machines, func(m Machine) bool { return m.Host == step.Host }), slices.Contains(w.UnreachableHosts, step.Host):
 		return fmt.Errorf("its host is in use")
 	}
 	_, serial, _ := ParseName(w.declared.Name, step.Machine)
@@ -163,7 +165,7 @@ func (w *world) checkSkew(step Step) error {
 func (w *world) checkDisruption(m *Machine, pool Pool, allowed int) error {
 	members, votes := w.count(ControlPlane, isMember), w.count(ControlPlane, isVoting)
 	switch {
-	case m.Pool == ControlPlane && w.Answers && isVoting(*m) && members > 1 && votes-1 <= members/2:
+	case m.Pool == ControlPlane && w.APIReachable && isVoting(*m) && members > 1 && votes-1 <= members/2:
 		return fmt.Errorf("restarting it leaves %d of %d members", votes-1, members)
 	case m.Pool != ControlPlane && isServing(*m) && w.count(m.Pool, isServing)-1 < pool.Replicas-allowed:
 		return fmt.Errorf("too few machines stay available")
@@ -184,7 +186,7 @@ func (w *world) checkRemoval(m *Machine, pool Pool) error {
 	others := func(keep func(Machine) bool) int {
 		return w.count(ControlPlane, func(other Machine) bool { return other.Name != m.Name && keep(other) })
 	}
-	if w.Founded && m.HasNode && others(isVoting) <= others(isMember)/2 {
+	if w.Initialized && m.HasNode && others(isVoting) <= others(isMember)/2 {
 		return fmt.Errorf("it leaves %d of %d members", others(isVoting), others(isMember))
 	}
 	for _, other := range w.Machines {
@@ -221,11 +223,11 @@ func (w *world) end(step Step) (err error) {
 	case Build:
 		w.Infrastructure, w.lockedOut = w.declared.Infrastructure, false
 	case Prune:
-		m.Doubled = false
+		m.Duplicated = false
 	case Provision:
 		err = m.Enter(Provisioned)
-	case Found, Join:
-		w.Founded, m.HasNode, m.Metadata = true, true, pool.Metadata
+	case Init, Join:
+		w.Initialized, m.HasNode, m.Metadata = true, true, pool.Metadata
 		err = m.Enter(Running)
 		fallthrough
 	case Update:
@@ -234,8 +236,9 @@ func (w *world) end(step Step) (err error) {
 	case Start:
 		m.Ready = true
 	case Renew:
-		if m.Expiring, m.Expired, m.Ready = false, false, true; m.Applied.Begun == Renewing {
-			m.Applied.Begun = ""
+		m.Expiring, m.Expired, m.Ready = false, false, true
+		if m.Applied.InProgress == Renewing {
+			m.Applied.InProgress = ""
 		}
 	case Label:
 		m.Metadata = pool.Metadata
@@ -250,7 +253,7 @@ func (w *world) end(step Step) (err error) {
 }
 
 func (w *world) vote() {
-	w.Answers = !w.lockedOut && w.count(ControlPlane, isVoting) > w.count(ControlPlane, isMember)/2
+	w.APIReachable = !w.lockedOut && w.count(ControlPlane, isVoting) > w.count(ControlPlane, isMember)/2
 }
 
 // converge applies until nothing is left to do.
@@ -261,7 +264,7 @@ func (w *world) converge() error {
 			return refusal{err}
 		}
 		if len(plan.Stages) == 0 {
-			w.left = plan.Left
+			w.left = plan.Unresolved
 			return nil
 		}
 		if complete {

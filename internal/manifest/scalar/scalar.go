@@ -86,7 +86,7 @@ func Ambiguous(s string) bool {
 	return s == "<<" || s == "=" || isBase60(s) || isTimestamp(s) || isLooseFloat(s)
 }
 
-// isLooseFloat recognises .5_, whose underscore only kubectl minds.
+// isLooseFloat recognises .5_, which is a float in YAML 1.1 but not to kubectl.
 func isLooseFloat(s string) bool {
 	return s[0] == '.' && strings.Contains(s, "_") && strings.Trim(s, "0123456789_.eE+-") == ""
 }

@@ -21,7 +21,7 @@ func kubeletWarning(reason, message string) event {
 // record publishes an event once for each pod. As in a real cluster, one that
 // the server refuses is lost.
 func (n *Node) record(ctx context.Context, pod *corev1.Pod, e event) {
-	if !n.ledger.isNews(pod, e.message) {
+	if !n.tracker.firstOccurrence(pod, e.message) {
 		return
 	}
 	kind := corev1.EventTypeWarning

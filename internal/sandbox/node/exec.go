@@ -58,7 +58,7 @@ func (n *Node) serveExec(w http.ResponseWriter, req *http.Request) {
 			return
 		}
 	}
-	pretend(req.URL.Query()[corev1.ExecCommandParam], streams)
+	simulateExec(req.URL.Query()[corev1.ExecCommandParam], streams)
 
 	// Closing first could reset the streams before the client has read them.
 	select {
@@ -82,7 +82,7 @@ func expectedStreams(req *http.Request) int {
 	return count
 }
 
-func pretend(command []string, streams map[string]httpstream.Stream) {
+func simulateExec(command []string, streams map[string]httpstream.Stream) {
 	for _, input := range []string{corev1.StreamTypeStdin, corev1.StreamTypeResize} {
 		if stream := streams[input]; stream != nil {
 			go io.Copy(io.Discard, stream) //nolint:errcheck // ends with the connection

@@ -21,7 +21,7 @@ import (
 const defaultLog = "the planrun sandbox runs no containers, so this pod has no real log"
 
 // serveKubelet serves the endpoints behind pods/log and pods/exec.
-func (n *Node) serveKubelet(life context.Context, certificate tls.Certificate) (port int32, err error) {
+func (n *Node) serveKubelet(lifetime context.Context, certificate tls.Certificate) (port int32, err error) {
 	listener, err := net.Listen("tcp4", address+":0")
 	if err != nil {
 		return 0, err
@@ -34,7 +34,7 @@ func (n *Node) serveKubelet(life context.Context, certificate tls.Certificate) (
 	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", n.serveExec)
 	n.kubelet = &http.Server{
 		Handler:     mux,
-		BaseContext: func(net.Listener) context.Context { return life },
+		BaseContext: func(net.Listener) context.Context { return lifetime },
 		ErrorLog:    log.New(io.Discard, "", 0),
 	}
 	listener = tls.NewListener(listener, &tls.Config{

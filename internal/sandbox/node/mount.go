@@ -10,13 +10,13 @@ import (
 
 // mount returns what keeps a pod's volumes from being mounted, if anything.
 func (n *Node) mount(ctx context.Context, pod *corev1.Pod, b behaviour, refs references) (*event, error) {
-	if n.ledger.hasStarted(pod) {
+	if n.tracker.hasStarted(pod) {
 		return nil, nil
 	}
 	for _, claim := range n.singleNodeClaims(pod) {
 		if !b.multiAttach {
-			n.ledger.share(pod, string(claim.UID))
-		} else if holder := n.ledger.reserve(pod, string(claim.UID)); holder != "" {
+			n.tracker.share(pod, string(claim.UID))
+		} else if holder := n.tracker.reserve(pod, string(claim.UID)); holder != "" {
 			return &event{
 				source:  "attachdetach-controller",
 				reason:  "FailedAttachVolume",

@@ -36,7 +36,7 @@ type Node struct {
 	classes  *collection[*storagev1.StorageClass]
 	services *collection[*corev1.Service]
 
-	ledger   ledger
+	tracker  podTracker
 	balancer balancer
 	kubelet  *http.Server
 
@@ -62,17 +62,17 @@ func Start(ctx context.Context, config *rest.Config, certificate tls.Certificate
 		services: newCollection(core, "services", &corev1.Service{}),
 	}
 	// client-go logs through the context, and the sandbox prints nothing.
-	life, cancel := context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), logr.Discard()))
+	lifetime, cancel := context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), logr.Discard()))
 	n.cancel = cancel
-	if err := n.start(ctx, life, certificate); err != nil {
+	if err := n.start(ctx, lifetime, certificate); err != nil {
 		n.Stop()
 		return nil, fmt.Errorf("start the simulated node: %w", err)
 	}
 	return n, nil
 }
 
-func (n *Node) start(ctx, life context.Context, certificate tls.Certificate) error {
-	port, err := n.serveKubelet(life, certificate)
+func (n *Node) start(ctx, lifetime context.Context, certificate tls.Certificate) error {
+	port, err := n.serveKubelet(lifetime, certificate)
 	if err != nil {
 		return err
 	}
@@ -85,18 +85,18 @@ func (n *Node) start(ctx, life context.Context, certificate tls.Certificate) err
 		}
 	}
 
-	n.pods.onDelete(func(pod *corev1.Pod) { n.ledger.forget(pod.UID) })
+	n.pods.onDelete(func(pod *corev1.Pod) { n.tracker.forget(pod.UID) })
 	n.claims.onChange(func(claim *corev1.PersistentVolumeClaim) { n.pods.enqueueIn(claim.Namespace) })
-	n.pods.reconcile(life, &n.running, 4, n.syncPod)
-	n.claims.reconcile(life, &n.running, 2, n.syncClaim)
-	n.volumes.reconcile(life, &n.running, 1, n.syncVolume)
-	n.services.reconcile(life, &n.running, 1, n.syncService)
+	n.pods.reconcile(lifetime, &n.running, 4, n.syncPod)
+	n.claims.reconcile(lifetime, &n.running, 2, n.syncClaim)
+	n.volumes.reconcile(lifetime, &n.running, 1, n.syncVolume)
+	n.services.reconcile(lifetime, &n.running, 1, n.syncService)
 
 	for _, informer := range []cache.SharedIndexInformer{
 		n.nodes.informer, n.classes.informer, n.volumes.informer,
 		n.claims.informer, n.services.informer, n.pods.informer,
 	} {
-		n.running.Go(func() { informer.RunWithContext(life) })
+		n.running.Go(func() { informer.RunWithContext(lifetime) })
 		select {
 		case <-informer.HasSyncedChecker().Done():
 		case <-ctx.Done():

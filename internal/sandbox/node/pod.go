@@ -14,7 +14,7 @@ import (
 func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	again, err := n.advance(ctx, pod)
 	if current, ok := n.pods.get(pod.Namespace, pod.Name); !ok || current.UID != pod.UID {
-		n.ledger.forget(pod.UID) // deleted meanwhile, perhaps before it was written down
+		n.tracker.forget(pod.UID) // deleted meanwhile, perhaps before it was tracked
 	}
 	return again, err
 }
@@ -24,15 +24,15 @@ func (n *Node) advance(ctx context.Context, pod *corev1.Pod) (time.Duration, err
 	case pod.DeletionTimestamp != nil:
 		return 0, n.finishDeleting(ctx, pod)
 	case hasEnded(pod):
-		n.ledger.forget(pod.UID)
+		n.tracker.forget(pod.UID)
 		return 0, nil
 	case pod.Spec.NodeName == "":
 		return n.schedule(ctx, pod)
 	}
-	n.ledger.share(pod, hostPorts(pod, pod.Spec.NodeName)...)
-	if handsOff(pod) {
+	n.tracker.share(pod, hostPorts(pod, pod.Spec.NodeName)...)
+	if isManual(pod) {
 		for _, claim := range n.singleNodeClaims(pod) {
-			n.ledger.share(pod, string(claim.UID))
+			n.tracker.share(pod, string(claim.UID))
 		}
 		return 0, nil
 	}
@@ -53,7 +53,7 @@ func (n *Node) run(ctx context.Context, pod *corev1.Pod) (time.Duration, error) 
 	if blocked != nil {
 		result = notMounted(pod, *blocked)
 	} else {
-		started, ip := n.ledger.start(pod)
+		started, ip := n.tracker.start(pod)
 		pod.Status.PodIP, pod.Status.PodIPs = ip, []corev1.PodIP{{IP: ip}}
 		if result, err = simulateContainers(ctx, pod, behaviour, started, refs); err != nil {
 			return 0, err
@@ -72,8 +72,8 @@ func (n *Node) run(ctx context.Context, pod *corev1.Pod) (time.Duration, error) 
 }
 
 func (n *Node) finishDeleting(ctx context.Context, pod *corev1.Pod) error {
-	n.ledger.forget(pod.UID)
-	if len(pod.Finalizers) > 0 && !hasEnded(pod) && !handsOff(pod) {
+	n.tracker.forget(pod.UID)
+	if len(pod.Finalizers) > 0 && !hasEnded(pod) && !isManual(pod) {
 		// The Job controller may keep its finalizer until the pod has ended.
 		pod.Status.Phase = corev1.PodFailed
 		return n.pods.updateStatus(ctx, pod)
@@ -88,7 +88,7 @@ func hasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-func handsOff(pod *corev1.Pod) bool {
+func isManual(pod *corev1.Pod) bool {
 	return behaviourOf(pod).manual || statusTakenOver(pod)
 }
 

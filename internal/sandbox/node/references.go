@@ -46,16 +46,16 @@ func (r references) keys(ctx context.Context, s source) ([]string, error) {
 	return slices.AppendSeq(slices.Collect(maps.Keys(object.Data)), maps.Keys(object.BinaryData)), err
 }
 
-// A need is a source that must exist and hold some keys, unless it is optional.
-type need struct {
+// A requirement is a source that must exist and hold some keys, unless it is optional.
+type requirement struct {
 	source
 	optional *bool
 	keys     []string
 }
 
-// checkEnv returns the kubelet's complaint about a container's environment.
+// checkEnv returns the kubelet's error message for a container's environment, if any.
 func (r references) checkEnv(ctx context.Context, container corev1.Container) (string, error) {
-	return r.check(ctx, envNeeds(container), func(s source, key string) string {
+	return r.check(ctx, envRequirements(container), func(s source, key string) string {
 		kind := "ConfigMap"
 		if s.secret {
 			kind = "Secret"
@@ -64,9 +64,9 @@ func (r references) checkEnv(ctx context.Context, container corev1.Container) (s
 	})
 }
 
-// checkVolume returns the kubelet's complaint about a volume's content.
+// checkVolume returns the kubelet's error message for a volume's content, if any.
 func (r references) checkVolume(ctx context.Context, volume corev1.Volume) (string, error) {
-	return r.check(ctx, volumeNeeds(volume), func(s source, key string) string {
+	return r.check(ctx, volumeRequirements(volume), func(s source, key string) string {
 		if s.secret {
 			return "references non-existent secret key: " + key
 		}
@@ -74,34 +74,34 @@ func (r references) checkVolume(ctx context.Context, volume corev1.Volume) (stri
 	})
 }
 
-func (r references) check(ctx context.Context, needs []need, lacksKey func(source, string) string) (string, error) {
-	for _, need := range needs {
-		if need.optional != nil && *need.optional {
+func (r references) check(ctx context.Context, requirements []requirement, lacksKey func(source, string) string) (string, error) {
+	for _, requirement := range requirements {
+		if requirement.optional != nil && *requirement.optional {
 			continue
 		}
-		present, err := r.keys(ctx, need.source)
+		present, err := r.keys(ctx, requirement.source)
 		if apierrors.IsNotFound(err) {
-			return need.notFound(), nil
+			return requirement.notFound(), nil
 		} else if err != nil {
 			return "", err
 		}
-		for _, key := range need.keys {
+		for _, key := range requirement.keys {
 			if !slices.Contains(present, key) {
-				return lacksKey(need.source, key), nil
+				return lacksKey(requirement.source, key), nil
 			}
 		}
 	}
 	return "", nil
 }
 
-func envNeeds(container corev1.Container) []need {
-	var needs []need
+func envRequirements(container corev1.Container) []requirement {
+	var requirements []requirement
 	for _, from := range container.EnvFrom {
 		if ref := from.SecretRef; ref != nil {
-			needs = append(needs, need{secret(ref.Name), ref.Optional, nil})
+			requirements = append(requirements, requirement{secret(ref.Name), ref.Optional, nil})
 		}
 		if ref := from.ConfigMapRef; ref != nil {
-			needs = append(needs, need{configMap(ref.Name), ref.Optional, nil})
+			requirements = append(requirements, requirement{configMap(ref.Name), ref.Optional, nil})
 		}
 	}
 	for _, env := range container.Env {
@@ -109,36 +109,36 @@ func envNeeds(container corev1.Container) []need {
 			continue
 		}
 		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
-			needs = append(needs, need{secret(ref.Name), ref.Optional, []string{ref.Key}})
+			requirements = append(requirements, requirement{secret(ref.Name), ref.Optional, []string{ref.Key}})
 		}
 		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-			needs = append(needs, need{configMap(ref.Name), ref.Optional, []string{ref.Key}})
+			requirements = append(requirements, requirement{configMap(ref.Name), ref.Optional, []string{ref.Key}})
 		}
 	}
-	return needs
+	return requirements
 }
 
-func volumeNeeds(volume corev1.Volume) []need {
-	var needs []need
+func volumeRequirements(volume corev1.Volume) []requirement {
+	var requirements []requirement
 	if ref := volume.Secret; ref != nil {
-		needs = append(needs, need{secret(ref.SecretName), ref.Optional, itemKeys(ref.Items)})
+		requirements = append(requirements, requirement{secret(ref.SecretName), ref.Optional, itemKeys(ref.Items)})
 	}
 	if ref := volume.ConfigMap; ref != nil {
-		needs = append(needs, need{configMap(ref.Name), ref.Optional, itemKeys(ref.Items)})
+		requirements = append(requirements, requirement{configMap(ref.Name), ref.Optional, itemKeys(ref.Items)})
 	}
 	if volume.Projected == nil {
-		return needs
+		return requirements
 	}
 	for _, projection := range volume.Projected.Sources {
 		if ref := projection.Secret; ref != nil {
-			needs = append(needs, need{secret(ref.Name), ref.Optional, itemKeys(ref.Items)})
+			requirements = append(requirements, requirement{secret(ref.Name), ref.Optional, itemKeys(ref.Items)})
 		}
 		// Every pod mounts the root CA, which a new namespace gets a moment late.
 		if ref := projection.ConfigMap; ref != nil && ref.Name != "kube-root-ca.crt" {
-			needs = append(needs, need{configMap(ref.Name), ref.Optional, itemKeys(ref.Items)})
+			requirements = append(requirements, requirement{configMap(ref.Name), ref.Optional, itemKeys(ref.Items)})
 		}
 	}
-	return needs
+	return requirements
 }
 
 func itemKeys(items []corev1.KeyToPath) []string {

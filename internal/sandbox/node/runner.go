@@ -82,7 +82,7 @@ func (r *runner) initialize(container corev1.Container, status *corev1.Container
 	}
 }
 
-// execute plays out the behaviour of a main container.
+// execute simulates the behaviour of a main container.
 func (r *runner) execute(status *corev1.ContainerStatus) {
 	b := r.behaviour
 	owner := metav1.GetControllerOf(r.pod)

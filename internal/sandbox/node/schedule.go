@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The scheduler's words.
+// The real scheduler's messages.
 const (
 	cordoned     = "node(s) were unschedulable"
 	wrongLabels  = "node(s) didn't match Pod's node affinity/selector"
@@ -43,7 +43,7 @@ func (n *Node) schedule(ctx context.Context, pod *corev1.Pod) (time.Duration, er
 		case !selects(pod, node):
 			refusals[wrongLabels]++
 			preemption[noPreemption]++
-		case n.ledger.reserve(pod, hostPorts(pod, node.Name)...) != "":
+		case n.tracker.reserve(pod, hostPorts(pod, node.Name)...) != "":
 			refusals[portsTaken]++
 			preemption[noVictims]++
 		case len(late) > 0:
@@ -66,7 +66,7 @@ func (n *Node) checkClaims(pod *corev1.Pod) (late []*corev1.PersistentVolumeClai
 		case claim.DeletionTimestamp != nil:
 			return nil, fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
 		case claim.Status.Phase == corev1.ClaimBound:
-		case bindsLate(n.classOf(claim)):
+		case waitsForFirstConsumer(n.classOf(claim)):
 			late = append(late, claim)
 		default:
 			return nil, unboundClaim
@@ -103,7 +103,7 @@ func (n *Node) unschedulable(ctx context.Context, pod *corev1.Pod, nodes int, wh
 		message = "no nodes available to schedule pods"
 	}
 	condition := corev1.PodCondition{Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message}
-	if handsOff(pod) || !setCondition(pod, corev1.PodScheduled, condition) {
+	if isManual(pod) || !setCondition(pod, corev1.PodScheduled, condition) {
 		return retryPeriod, nil
 	}
 	n.record(ctx, pod, event{source: "default-scheduler", reason: "FailedScheduling", message: message})

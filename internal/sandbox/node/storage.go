@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The node plays an external provisioner. The real controller manager asks it
-// for volumes, and binds and releases them, through these annotations.
+// The node acts as an external provisioner. The real controller manager requests,
+// binds and releases its volumes through these annotations.
 const (
 	provisioner             = "sandbox.planrun"
 	provisionerAnnotation   = "volume.kubernetes.io/storage-provisioner"
@@ -44,7 +44,7 @@ func (n *Node) classOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageCl
 	return class
 }
 
-func bindsLate(class *storagev1.StorageClass) bool {
+func waitsForFirstConsumer(class *storagev1.StorageClass) bool {
 	return class != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }
 

@@ -57,7 +57,7 @@ func TestARemovedServerWhoseHostIsBackIsWipedAndNotRejoined(t *testing.T) {
 }
 
 func TestAServerThatTheStateHasForgottenIsKeptIfItsNodeHasJoined(t *testing.T) {
-	f := founded(t)
+	f := clusterWithLostState(t)
 	f.must(os.MkdirAll(f.stateFile(""), 0o700))
 	f.must(os.WriteFile(f.stateFile("state.json"), []byte(`{"format": 1, "founded": true, "serial": 2}`), 0o600))
 	f.apply()
@@ -66,7 +66,7 @@ func TestAServerThatTheStateHasForgottenIsKeptIfItsNodeHasJoined(t *testing.T) {
 
 func TestASilentHostIsNotPassedOverWhileItMayHoldAMachine(t *testing.T) {
 	t.Run("of a Node that a lost state does not know", func(t *testing.T) {
-		f := founded(t)
+		f := clusterWithLostState(t)
 		f.hosts[1].Stop()
 		f.notReady("web-2")
 		f.wantError(f.tryApply(t.Context()), "host h2", "may hold "+f.name+"-web-2")

@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// confine has the kernel stop the process at the limits. Errors are dropped:
+// limitResources has the kernel stop the process at the limits. Errors are dropped:
 // the process may have ended already, and the wall-clock limit holds regardless.
-func confine(_ context.Context, process *os.Process) {
+func limitResources(_ context.Context, process *os.Process) {
 	for resource, limit := range map[int]uint64{
 		unix.RLIMIT_DATA: maxMemory,
 		unix.RLIMIT_CPU:  uint64(maxCPUTime.Seconds()),

@@ -21,14 +21,14 @@ import (
 
 const stateFormat = 1
 
-// A state is the content of state.json. All but intents and reasons can be
-// found again from the provider and the Nodes.
+// A state is the content of state.json. Everything except changes in progress and
+// failure reasons can be rebuilt from the provider and the Nodes.
 type state struct {
 	Format int `json:"format"`
-	// Origin is what cannot change while there are machines.
+	// Origin names the distribution and provider, which cannot change while there are machines.
 	Origin         string   `json:"origin,omitempty"`
 	Infrastructure string   `json:"infrastructure,omitempty"`
-	Founded        bool     `json:"founded"`
+	Initialized    bool     `json:"founded"`
 	Serial         int      `json:"serial"`
 	Machines       []record `json:"machines"`
 }
@@ -36,7 +36,7 @@ type state struct {
 type record struct {
 	topology.Machine
 	Instance provider.Instance `json:"instance,omitzero"`
-	// expires is when its first certificate does, if that was seen.
+	// expires is the earliest expiry of its certificates, if they could be read.
 	expires time.Time
 }
 
@@ -60,19 +60,19 @@ func (s *state) usableServers() []*record {
 	return s.where(func(r *record) bool { return r.Pool == topology.ControlPlane && r.usable() })
 }
 
-// A ledger keeps a cluster's state in its folder. It is safe for concurrent use.
-type ledger struct {
+// A store keeps a cluster's state in its folder. It is safe for concurrent use.
+type store struct {
 	dir string
 
 	mu    sync.Mutex
 	state state
 }
 
-func (l *ledger) path(name string) string { return filepath.Join(l.dir, name) }
+func (st *store) path(name string) string { return filepath.Join(st.dir, name) }
 
-func (l *ledger) read() error {
-	file := l.path("state.json")
-	l.state = state{}
+func (st *store) read() error {
+	file := st.path("state.json")
+	st.state = state{}
 	content, err := text.ReadPath(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -80,59 +80,59 @@ func (l *ledger) read() error {
 	if err != nil {
 		return err
 	}
-	err = json.Unmarshal(text.Clean(content), &l.state)
+	err = json.Unmarshal(text.Clean(content), &st.state)
 	switch {
-	case l.state.Format > stateFormat:
-		return fmt.Errorf("%s has format %d, and this planrun knows %d: upgrade planrun", file, l.state.Format, stateFormat)
-	case err != nil || l.state.Format == 0 || slices.ContainsFunc(l.state.Machines, func(r record) bool { return !r.Phase.Known() }):
+	case st.state.Format > stateFormat:
+		return fmt.Errorf("%s has format %d, and this planrun knows %d: upgrade planrun", file, st.state.Format, stateFormat)
+	case err != nil || st.state.Format == 0 || slices.ContainsFunc(st.state.Machines, func(r record) bool { return !r.Phase.Known() }):
 		return fmt.Errorf("%s is damaged: delete it, and it is rebuilt from the provider and the Nodes", file)
 	}
 	return nil
 }
 
-// write edits the state and stores it. Whatever follows can rely on its being on disk.
-func (l *ledger) write(edit func(*state) error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := edit(&l.state); err != nil {
+// write edits the state, and returns once it is on disk.
+func (st *store) write(edit func(*state) error) error {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if err := edit(&st.state); err != nil {
 		return err
 	}
-	l.state.Format = stateFormat
-	content, err := json.MarshalIndent(l.state, "", "  ")
+	st.state.Format = stateFormat
+	content, err := json.MarshalIndent(st.state, "", "  ")
 	if err != nil {
 		return err
 	}
-	return private.Write(l.path("state.json"), append(content, '\n'))
+	return private.Write(st.path("state.json"), append(content, '\n'))
 }
 
 // machine returns a copy of a machine's record, which is empty if there is none.
-func (l *ledger) machine(name string) record {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if r := l.state.find(name); r != nil {
+func (st *store) machine(name string) record {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if r := st.state.find(name); r != nil {
 		return *r
 	}
 	return record{}
 }
 
 // addressTaken reports whether the provider has another machine at this one's address.
-func (l *ledger) addressTaken(r record) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.state.Machines, func(other record) bool {
+func (st *store) addressTaken(r record) bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return slices.ContainsFunc(st.state.Machines, func(other record) bool {
 		return other.Name != r.Name && other.Instance.Machine != "" && other.Instance.Address == r.Instance.Address
 	})
 }
 
 // lock keeps other runs out until unlock is called or the process ends.
-func (l *ledger) lock(ctx context.Context) (unlock func(), err error) {
-	if err := private.Write(filepath.Join(filepath.Dir(l.dir), ".gitignore"), []byte("*\n")); err != nil {
+func (st *store) lock(ctx context.Context) (unlock func(), err error) {
+	if err := private.Write(filepath.Join(filepath.Dir(st.dir), ".gitignore"), []byte("*\n")); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	if err := os.MkdirAll(st.dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(l.path("lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(st.path("lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -148,8 +148,8 @@ func (l *ledger) lock(ctx context.Context) (unlock func(), err error) {
 }
 
 // busy reports whether a run holds the lock.
-func (l *ledger) busy() bool {
-	file, err := os.Open(l.path("lock"))
+func (st *store) busy() bool {
+	file, err := os.Open(st.path("lock"))
 	if err != nil {
 		return false
 	}

@@ -8,21 +8,20 @@ import (
 	"github.com/planrun/planrun/internal/clock"
 )
 
-// looks is how often to look for the effect of a request whose reply was lost,
-// before concluding that it had none.
-const looks = 5
+// lostReplyChecks is how many times to check whether a request with a lost reply took effect.
+const lostReplyChecks = 5
 
 // A probe reports whether something exists.
 type probe func(context.Context) (bool, error)
 
-// check probes with one of the server's check calls. No other reply tells
-// absence from failure.
+// check probes with one of the server's check calls, the only ones that distinguish
+// "not found" from an error.
 func (c *Client) check(segments ...string) probe {
 	return func(ctx context.Context) (bool, error) {
 		var reply struct{ Exists *bool }
 		err := c.get(ctx, c.path(segments...), &reply)
 		switch {
-		case says(err, noNamespace):
+		case hasMessage(err, noNamespace):
 			return false, nil
 		case err != nil:
 			return false, err
@@ -44,7 +43,7 @@ func (c *Client) create(ctx context.Context, exists probe, post func() error) er
 		if failure == nil {
 			return nil
 		}
-		for range looks {
+		for range lostReplyChecks {
 			if found, err := exists(ctx); found || err != nil {
 				return err
 			}
@@ -52,7 +51,7 @@ func (c *Client) create(ctx context.Context, exists probe, post func() error) er
 				return failure
 			}
 		}
-		if try == tries {
+		if try == maxAttempts {
 			return failure
 		}
 	}
@@ -62,12 +61,12 @@ func (c *Client) create(ctx context.Context, exists probe, post func() error) er
 // the cloud has not finished yet, in the same words as any other. It is never
 // told to force one: it would forget the thing, and leave it running.
 func (c *Client) remove(ctx context.Context, exists probe, path string) error {
-	return c.until(ctx, func() (bool, error) {
+	return c.poll(ctx, func() (bool, error) {
 		if found, err := exists(ctx); !found {
 			return true, err
 		}
 		err := c.send(ctx, http.MethodDelete, path, nil, nil)
-		if isDenied(err) || says(err, "still referenced") {
+		if isDenied(err) || hasMessage(err, "still referenced") {
 			return true, err
 		}
 		if found, err := exists(ctx); !found {
@@ -77,9 +76,9 @@ func (c *Client) remove(ctx context.Context, exists probe, path string) error {
 	})
 }
 
-// until calls try, with pauses, until it is done. A try that is not done may
+// poll calls try, with pauses, until it is done. A try that is not done may
 // return a reason, which is reported if time runs out.
-func (c *Client) until(ctx context.Context, try func() (done bool, err error)) error {
+func (c *Client) poll(ctx context.Context, try func() (done bool, err error)) error {
 	var reason error
 	for {
 		done, err := try()

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// confine watches the process until ctx ends and kills it at the limits, since
+// limitResources watches the process until ctx ends and kills it at the limits, since
 // only Linux lets a parent set a running child's.
-func confine(ctx context.Context, process *os.Process) {
+func limitResources(ctx context.Context, process *os.Process) {
 	go func() {
 		ticker := time.NewTicker(250 * time.Millisecond)
 		defer ticker.Stop()

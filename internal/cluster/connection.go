@@ -18,62 +18,62 @@ import (
 	"github.com/planrun/planrun/internal/ssh"
 )
 
-// A door is the way to the API server on one control-plane machine.
-type door struct {
+// An apiConnection reaches the API server on one control-plane machine.
+type apiConnection struct {
 	client   *kube.Client
 	tunnel   *ssh.Tunnel
 	outdated bool
 
-	authority []byte
-	user      *api.AuthInfo
+	caData []byte
+	user   *api.AuthInfo
 	// host and port are where the machine's own kubeconfig points.
 	host, port string
 }
 
-// door fetches a server's kubeconfig, once. It does not try the API.
-func (c *Cluster) door(ctx context.Context, machine string) (*door, error) {
+// apiConnection fetches a server's kubeconfig and caches it. It does not call the API.
+func (c *Cluster) apiConnection(ctx context.Context, machine string) (*apiConnection, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old := c.doors[machine]
+	old := c.connections[machine]
 	if old != nil && !old.outdated {
 		return old, nil
 	}
-	content, err := c.ask(ctx, machine, "kubeconfig", "content")
+	content, err := c.query(ctx, machine, "kubeconfig", "content")
 	if err != nil {
 		return nil, err
 	}
-	d, err := readDoor(content)
+	conn, err := parseKubeconfig(content)
 	if err != nil {
 		return nil, err
 	}
-	instance := c.ledger.machine(machine).Instance
+	instance := c.store.machine(machine).Instance
 	if old != nil { // its client may still be in use
-		d.tunnel = old.tunnel
+		conn.tunnel = old.tunnel
 	} else if c.declaration.Tunnel {
-		if d.tunnel, err = c.hosts.Host(instance.Target).Forward(context.WithoutCancel(ctx), net.JoinHostPort("127.0.0.1", d.port)); err != nil {
+		if conn.tunnel, err = c.hosts.Host(instance.Target).Forward(context.WithoutCancel(ctx), net.JoinHostPort("127.0.0.1", conn.port)); err != nil {
 			return nil, err
 		}
 	}
-	// The certificate is sure to cover the name that the machine itself uses.
-	if d.client, err = connect(d.kubeconfig(c.Name, instance.PublicAddress, d.host)); err != nil {
-		d.close()
+	// The serving certificate always covers the name in the machine's own kubeconfig.
+	if conn.client, err = connect(conn.kubeconfig(c.Name, instance.PublicAddress, conn.host)); err != nil {
+		conn.close()
 		return nil, err
 	}
-	c.doors[machine] = d
-	return d, nil
+	c.connections[machine] = conn
+	return conn, nil
 }
 
 // forgetKubeconfig has a server's kubeconfig fetched again when it is next needed.
 func (c *Cluster) forgetKubeconfig(machine string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if d := c.doors[machine]; d != nil {
-		d.outdated = true
+	if conn := c.connections[machine]; conn != nil {
+		conn.outdated = true
 	}
 }
 
-// readDoor takes only data from a host's kubeconfig: never a program to run, or a local file to read.
-func readDoor(content string) (*door, error) {
+// parseKubeconfig takes only data from a host's kubeconfig: never a program to run, or a local file to read.
+func parseKubeconfig(content string) (*apiConnection, error) {
 	config, err := clientcmd.Load([]byte(content))
 	if err != nil { // its text may quote the file
 		return nil, errors.New("its kubeconfig cannot be parsed")
@@ -87,25 +87,25 @@ func readDoor(content string) (*door, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its kubeconfig: %w", err)
 	}
-	return &door{
-		authority: cluster.CertificateAuthorityData, host: server.Hostname(), port: cmp.Or(server.Port(), "443"),
+	return &apiConnection{
+		caData: cluster.CertificateAuthorityData, host: server.Hostname(), port: cmp.Or(server.Port(), "443"),
 		user: &api.AuthInfo{ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData, Token: user.Token},
 	}, nil
 }
 
 // kubeconfig has entries named after the cluster, and leads through the tunnel if there is one.
-func (d *door) kubeconfig(name, address, certified string) *api.Config {
-	cluster := &api.Cluster{Server: "https://" + net.JoinHostPort(address, d.port), CertificateAuthorityData: d.authority}
-	if d.tunnel != nil {
-		cluster.Server = "https://" + d.tunnel.Address()
+func (conn *apiConnection) kubeconfig(name, address, serverName string) *api.Config {
+	cluster := &api.Cluster{Server: "https://" + net.JoinHostPort(address, conn.port), CertificateAuthorityData: conn.caData}
+	if conn.tunnel != nil {
+		cluster.Server = "https://" + conn.tunnel.Address()
 	}
-	if d.tunnel != nil || certified != address {
-		cluster.TLSServerName = certified
+	if conn.tunnel != nil || serverName != address {
+		cluster.TLSServerName = serverName
 	}
 	return &api.Config{
 		CurrentContext: name,
 		Clusters:       map[string]*api.Cluster{name: cluster},
-		AuthInfos:      map[string]*api.AuthInfo{name: d.user},
+		AuthInfos:      map[string]*api.AuthInfo{name: conn.user},
 		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
 	}
 }
@@ -120,19 +120,19 @@ func connect(config *api.Config) (*kube.Client, error) {
 
 // client waits for the API server on a machine, which may just have been started.
 func (c *Cluster) client(ctx context.Context, machine string) (*kube.Client, error) {
-	d, err := c.door(ctx, machine)
+	conn, err := c.apiConnection(ctx, machine)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", machine, err)
 	}
-	for told := false; ; told = true {
-		if _, err = d.client.Get(ctx, kube.Nodes.Ref("", machine)); err == nil {
-			return d.client, nil
+	for reported := false; ; reported = true {
+		if _, err = conn.client.Get(ctx, kube.Nodes.Ref("", machine)); err == nil {
+			return conn.client, nil
 		}
-		if call := engine.CallFrom(ctx); call != nil && !told {
+		if call := engine.CallFrom(ctx); call != nil && !reported {
 			call.Waiting("the API server on %s", machine)
 		}
 		if clock.Sleep(ctx, time.Second) != nil {
-			if d.tunnel == nil {
+			if conn.tunnel == nil {
 				err = fmt.Errorf("%w; if only SSH reaches the machine, set `tunnel = true`", err)
 			}
 			return nil, err
@@ -140,17 +140,17 @@ func (c *Cluster) client(ctx context.Context, machine string) (*kube.Client, err
 	}
 }
 
-func (d *door) close() {
-	if d.tunnel != nil {
-		d.tunnel.Close()
+func (conn *apiConnection) close() {
+	if conn.tunnel != nil {
+		conn.tunnel.Close()
 	}
 }
 
-func (c *Cluster) closeDoors() {
+func (c *Cluster) closeConnections() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range c.doors {
-		d.close()
+	for _, conn := range c.connections {
+		conn.close()
 	}
-	clear(c.doors)
+	clear(c.connections)
 }
