@@ -21,63 +21,104 @@ const sweepsAtOnce = 16
 
 // A cut is what happens to a run at one of its writes.
 type cut struct {
-	name    string
-	verdict func(kill func()) proxy.Verdict
-	status  int // of the run that is cut; -1 is a signal
+	name      string
+	verdict   func(kill func()) proxy.Verdict
+	delivered bool // whether the server gets the write
+	status    int  // of the run that is cut; -1 is a signal
 }
 
-var cuts = []cut{
-	{"killed before", func(kill func()) proxy.Verdict { kill(); return proxy.Hold(nil) }, -1},
-	{"killed after", func(kill func()) proxy.Verdict { return proxy.Pass().Then(kill) }, -1},
-	{"no reply to", func(func()) proxy.Verdict { return proxy.DropReply() }, 0},
+var (
+	killedBefore = cut{"killed before", func(kill func()) proxy.Verdict { kill(); return proxy.Hold(nil) }, false, -1}
+	killedAfter  = cut{"killed after", func(kill func()) proxy.Verdict { return proxy.Pass().Then(kill) }, true, -1}
+	noReply      = cut{"no reply to", func(func()) proxy.Verdict { return proxy.DropReply() }, true, 0}
+
+	allCuts = []cut{killedBefore, killedAfter, noReply}
+	// A kill before a write leaves nearly what a kill after the previous one does, and each kill costs 10 s.
+	fewerCuts = []cut{killedAfter, noReply}
+)
+
+// A sweptOperation is a command to cut, and the commands that come before it.
+type sweptOperation struct {
+	taskserv, name string
+	before         []string
+	command        string
+	writes         int // docs/safety.md gives these counts
+	cuts           []cut
 }
 
-// TestFaultSweep cuts WireGuard's operations at each of their writes. The same
-// command, run again, must leave what an uninterrupted run leaves.
+const migratingWebapp = ` webapp --set migration.command=["migrate"]`
+
+var sweptOperations = []sweptOperation{
+	{"wireguard", "init", nil, "init" + wireguard, 16, allCuts},
+	{"wireguard", "update", []string{"init" + wireguard}, "update --set mtu=1380" + wireguard, 8, allCuts},
+	{"wireguard", "delete", []string{"init" + wireguard}, "delete" + wireguard, 8, allCuts},
+
+	{"postgres", "init", nil, "init postgres", 12, fewerCuts},
+	// A larger claim replaces the StatefulSet, which must keep its pod.
+	{"postgres", "update", []string{"init postgres"}, "update postgres --set storage.size=20Gi", 11, fewerCuts},
+	{"postgres", "backup", []string{"init postgres"}, "run backup postgres", 11, fewerCuts},
+	{"postgres", "delete", []string{"init postgres"}, "delete postgres", 6, fewerCuts},
+
+	{"webapp", "init", nil, "init" + migratingWebapp, 10, fewerCuts},
+	// This replaces the Job of the first migration.
+	{"webapp", "update", []string{"init" + migratingWebapp}, "update --set image=registry.example/app:2" + migratingWebapp, 11, fewerCuts},
+}
+
+// TestFaultSweep cuts the catalogue's operations at each of their writes. The
+// same command, run again, must leave what an uninterrupted run leaves.
 func TestFaultSweep(t *testing.T) {
-	for _, operation := range []struct {
-		name, command string
-		writes        int // docs/safety.md gives these counts
-	}{
-		{"init", "init" + wireguard, 16},
-		{"update", "update --set mtu=1380" + wireguard, 8},
-		{"delete", "delete" + wireguard, 8},
-	} {
-		t.Run(operation.name, func(t *testing.T) {
-			setUp := func(t *testing.T) *project {
-				p := projectOn(t, sandboxtest.Shared(t))
-				p.program = releaseBuild
-				if operation.name != "init" {
-					p.must("init" + wireguard)
-				}
-				return p
-			}
-			p := setUp(t)
-			log := &writeLog{namespace: p.namespace}
-			p.intercept(func(request proxy.Request) proxy.Verdict { log.add(request); return proxy.Pass() })
-			p.must(operation.command)
-			want := p.picture()
-			if len(log.names) != operation.writes {
-				t.Errorf("the run has %d writes, not %d:\n%s", len(log.names), operation.writes, strings.Join(log.names, "\n"))
-			}
-
-			var group sync.WaitGroup
-			slots := make(chan struct{}, sweepsAtOnce)
-			for _, write := range log.names {
-				for _, cut := range cuts {
-					slots <- struct{}{}
-					group.Go(func() {
-						defer func() { <-slots }()
-						t.Run(cut.name+" "+write, func(t *testing.T) { setUp(t).survives(operation.command, cut, write, want) })
-					})
-				}
-			}
-			group.Wait()
+	var group sync.WaitGroup
+	defer group.Wait()
+	slots := make(chan struct{}, sweepsAtOnce)
+	for _, operation := range sweptOperations {
+		group.Go(func() {
+			t.Run(operation.taskserv+"/"+operation.name, func(t *testing.T) { operation.sweep(t, slots) })
 		})
 	}
 }
 
-func (p *project) survives(command string, cut cut, write string, want picture) {
+func (o sweptOperation) sweep(t *testing.T, slots chan struct{}) {
+	p, pods := o.setUp(t)
+	log := &writeLog{namespace: p.namespace}
+	p.intercept(func(request proxy.Request) proxy.Verdict { log.add(request); return proxy.Pass() })
+	p.must(o.command)
+	if len(log.names) != o.writes {
+		t.Errorf("the run has %d writes, not %d:\n%s", len(log.names), o.writes, strings.Join(log.names, "\n"))
+	}
+	once := p.picture(o.taskserv, pods)
+	p.kubeconfig = p.cluster.Kubeconfig
+	p.must(o.command)
+	twice := p.picture(o.taskserv, pods)
+
+	var group sync.WaitGroup
+	defer group.Wait()
+	for i, write := range log.names {
+		for _, cut := range o.cuts {
+			// A run is over once its success is recorded. The next is a new one, and runs its Jobs.
+			want := once
+			if cut.status != 0 && (i > log.lastSave || i == log.lastSave && cut.delivered) {
+				want = twice
+			}
+			slots <- struct{}{}
+			group.Go(func() {
+				defer func() { <-slots }()
+				t.Run(cut.name+" "+write, func(t *testing.T) { o.survives(t, cut, write, want) })
+			})
+		}
+	}
+}
+
+func (o sweptOperation) setUp(t *testing.T) (*project, *podCounter) {
+	p := projectOn(t, sandboxtest.Shared(t))
+	p.program = releaseBuild
+	for _, command := range o.before {
+		p.must(command)
+	}
+	return p, p.countPods()
+}
+
+func (o sweptOperation) survives(t *testing.T, cut cut, write string, want picture) {
+	p, pods := o.setUp(t)
 	keysBefore := p.keys()
 	var victim atomic.Pointer[run]
 	var fired atomic.Bool
@@ -90,23 +131,27 @@ func (p *project) survives(command string, cut cut, write string, want picture) 
 		<-launched
 		return cut.verdict(victim.Load().kill)
 	})
-	victim.Store(p.start(command))
+	last := p.start(o.command)
+	victim.Store(last)
 	close(launched)
-	if victim.Load().exits(cut.status); !fired.Load() {
-		victim.Load().fail("it never sent that write")
+	last.exits(cut.status)
+	if !fired.Load() {
+		last.fail("it never sent that write")
 	}
 
 	keysAtCut := p.keys()
 	p.kubeconfig = p.cluster.Kubeconfig
-	again := p.must(command)
-	if diff := cmp.Diff(want, p.picture()); diff != "" {
-		again.fail("the cluster differs (-uninterrupted +this):\n%s", diff)
+	if cut.status != 0 {
+		last = p.must(o.command)
+	}
+	if diff := cmp.Diff(want, p.picture(o.taskserv, pods)); diff != "" {
+		last.fail("the cluster differs (-uninterrupted +this):\n%s", diff)
 	}
 	keysNow := p.keys()
 	for _, stored := range []map[string]string{keysBefore, keysAtCut} {
 		for name, value := range stored {
 			if keysNow[name] != value {
-				again.fail("%s changed", name)
+				last.fail("%s changed", name)
 			}
 		}
 	}
@@ -116,9 +161,10 @@ func (p *project) survives(command string, cut cut, write string, want picture) 
 type writeLog struct {
 	namespace string
 
-	mu    sync.Mutex
-	names []string
-	saves int
+	mu       sync.Mutex
+	names    []string
+	saves    int
+	lastSave int // the index in names of the last write to a Secret
 }
 
 var generatedName = regexp.MustCompile(`pvc-[0-9a-f-]+|\.[0-9a-f]{8,}\.`)
@@ -136,7 +182,11 @@ func (l *writeLog) add(request proxy.Request) string {
 	name := strings.TrimSpace(strings.Join([]string{request.Method, object, request.Query.Get("fieldManager")}, " "))
 	if strings.HasPrefix(object, "secrets") {
 		l.saves++
+		l.lastSave = len(l.names)
 		name = fmt.Sprintf("%s #%d", name, l.saves)
+	}
+	if request.Method != http.MethodDelete && slices.Contains(l.names, "DELETE "+object) {
+		name += " after its deletion"
 	}
 	if slices.Contains(l.names, name) {
 		return ""
