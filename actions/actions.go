@@ -20,7 +20,7 @@ func Builtin() engine.Actions {
 		"delete":             deleteAction(),
 		"rollout-restart":    restartAction(),
 		"scale":              scaleAction(),
-		"wait-ready":         waitReady{},
+		"wait-ready":         waitReadyAction(),
 		"job":                jobAction(),
 		"exec":               execAction(),
 		"bootstrap-keypair":  keypairAction(),

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/keys"
 )
 
@@ -17,7 +17,12 @@ type keypairParams struct {
 }
 
 func keypairAction() engine.Action {
-	return kubeAction[keypairParams]{file: hasNoFile, check: checkKeypair, do: bootstrapKeypair}
+	return kubeAction[keypairParams]{
+		file: hasNoFile, check: checkKeypair, do: bootstrapKeypair,
+		effects: func(plan *engine.Plan, _ keypairParams) engine.Effects {
+			return engine.Effects{Secret: bundle.Instance{Name: plan.Name}.KeypairSecret()}
+		},
+	}
 }
 
 func checkKeypair(_ *engine.Step, params keypairParams) error {
@@ -30,8 +35,8 @@ func checkKeypair(_ *engine.Step, params keypairParams) error {
 	return nil
 }
 
-func bootstrapKeypair(ctx context.Context, s *instance.Session, call *engine.Call, params keypairParams) ([]engine.Change, error) {
-	return s.EnsureSecret(ctx, call.Step, instance.KeypairSecret, func(held map[string][]byte) (map[string][]byte, error) {
+func bootstrapKeypair(ctx context.Context, s stepRun, params keypairParams) ([]engine.Change, error) {
+	return s.EnsureSecret(ctx, s.step, func(held map[string][]byte) (map[string][]byte, error) {
 		if held != nil {
 			if len(held["privatekey"]) == 0 || len(held["publickey"]) == 0 {
 				return nil, errors.New("it lacks privatekey or publickey, and planrun never replaces a key; complete it or delete it")
@@ -42,11 +47,11 @@ func bootstrapKeypair(ctx context.Context, s *instance.Session, call *engine.Cal
 		var err error
 		switch params.Type {
 		case "ssh":
-			pair, err = keys.SSH(s.Name)
+			pair, err = keys.SSH(s.Task.Name)
 		case "tls":
-			service := s.Name + "." + s.Namespace + ".svc"
+			service := s.Task.Name + "." + s.Task.Namespace + ".svc"
 			if params.Hosts == nil {
-				params.Hosts = []string{service, s.Name}
+				params.Hosts = []string{service, s.Task.Name}
 			}
 			pair, err = keys.TLS(service, params.Hosts)
 		default:

@@ -13,7 +13,13 @@ type cordonParams struct {
 	Undo bool `json:"undo"`
 }
 
-func cordonAction() engine.Action { return nodeAction[cordonParams]{do: cordon} }
+func cordonAction() engine.Action {
+	return nodeAction[cordonParams]{do: cordon, preview: previewCordon}
+}
+
+func previewCordon(_ context.Context, _ *kube.Client, call *engine.Call, params cordonParams, live *kube.Object) ([]engine.Change, error) {
+	return []engine.Change{previewEdit(call, live, node.Unschedulable(!params.Undo))}, nil
+}
 
 func cordon(ctx context.Context, client *kube.Client, call *engine.Call, params cordonParams) (engine.Result, error) {
 	verb, err := node.Cordon(ctx, client, params.Node, !params.Undo)

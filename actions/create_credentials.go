@@ -13,7 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/keys"
 	"github.com/planrun/planrun/internal/text"
 )
@@ -30,30 +31,38 @@ type credential struct {
 var errNotSet = errors.New("is not set")
 
 func credentialsAction() engine.Action {
-	return kubeAction[noParams]{file: hasNoFile, do: createCredentials}
+	return kubeAction[noParams]{
+		file: hasNoFile, do: createCredentials,
+		effects: func(plan *engine.Plan, _ noParams) engine.Effects {
+			if declared, _ := plan.Values["credentials"].(map[string]any); len(declared) == 0 {
+				return engine.Effects{}
+			}
+			return engine.Effects{Secret: bundle.Instance{Name: plan.Name}.CredentialsSecret()}
+		},
+	}
 }
 
-func createCredentials(ctx context.Context, s *instance.Session, call *engine.Call, _ noParams) ([]engine.Change, error) {
-	declared, _ := call.Plan.Values["credentials"].(map[string]any)
+func createCredentials(ctx context.Context, s stepRun, _ noParams) ([]engine.Change, error) {
+	declared, _ := s.call.Plan.Values["credentials"].(map[string]any)
 	credentials, err := decodeParams[map[string]credential](declared)
 	if err != nil {
-		return nil, &instance.InputError{Err: fmt.Errorf("taskserv.credentials: %w", err)}
+		return nil, &deploy.InputError{Err: fmt.Errorf("taskserv.credentials: %w", err)}
 	}
 	if len(credentials) == 0 {
 		return nil, nil
 	}
-	return s.EnsureSecret(ctx, call.Step, instance.CredentialsSecret, func(held map[string][]byte) (map[string][]byte, error) {
+	return s.EnsureSecret(ctx, s.step, func(held map[string][]byte) (map[string][]byte, error) {
 		data := map[string][]byte{}
 		for _, key := range slices.Sorted(maps.Keys(credentials)) {
-			value, err := credentials[key].value(call.Plan.Dir, held[key])
+			value, err := credentials[key].value(s.call.Plan.Dir, held[key])
 			if absent := errors.Is(err, errNotSet) || errors.Is(err, fs.ErrNotExist); absent && held[key] != nil {
 				s.Warn(ctx, "keeping the stored %s: %v", key, err)
 				continue
 			}
 			if err != nil {
-				return nil, &instance.InputError{Err: fmt.Errorf("credentials.%s: %w", key, err)}
+				return nil, &deploy.InputError{Err: fmt.Errorf("credentials.%s: %w", key, err)}
 			}
-			s.Mask.Add(string(value))
+			s.State.Mask.Add(string(value))
 			data[key] = value
 		}
 		return data, nil

@@ -4,27 +4,27 @@ import (
 	"context"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/deploy/apply"
+	"github.com/planrun/planrun/internal/deploy/guard"
 	"github.com/planrun/planrun/internal/kube"
 )
 
-func deleteAction() engine.Action { return kubeAction[noParams]{do: deleteObjects} }
+func deleteAction() engine.Action {
+	return kubeAction[noParams]{effects: always[noParams](engine.Effects{Deletes: true}), do: deleteObjects}
+}
 
-// deleteObjects is apply in reverse: namespaces and CRDs go last.
-func deleteObjects(ctx context.Context, s *instance.Session, call *engine.Call, _ noParams) ([]engine.Change, error) {
-	objects, err := s.ObjectsInAnyVersion(ctx, call.Step)
+func deleteObjects(ctx context.Context, s stepRun, _ noParams) ([]engine.Change, error) {
+	objects, err := s.objects(ctx, anyObject)
+	for i := 0; i < len(objects) && err == nil; i++ {
+		// An object is not gone just because the API version in its manifest is.
+		if objects[i].UnknownKind != nil {
+			objects[i], err = s.Resolver.ByID(ctx, objects[i].ID)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	var changes []engine.Change
-	for _, foundations := range []bool{false, true} {
-		batch := only(objects, func(o *instance.Object) bool { return isFoundation(o) == foundations })
-		done, err := s.DeleteAll(ctx, batch, func(ctx context.Context, object *instance.Object, live *kube.Object) (engine.Change, error) {
-			return s.Delete(ctx, object.Ref, live, instance.ByStep)
-		})
-		if changes = append(changes, done...); err != nil {
-			return changes, err
-		}
-	}
-	return changes, nil
+	return s.Deleter.All(ctx, objects, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
+		return s.Deleter.Delete(ctx, object.Ref, live, guard.ByStep)
+	})
 }

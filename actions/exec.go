@@ -10,8 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy/apply"
 	"github.com/planrun/planrun/internal/health"
-	"github.com/planrun/planrun/internal/instance"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/text"
 )
@@ -22,11 +23,11 @@ type execParams struct {
 }
 
 func execAction() engine.Action {
-	return kubeAction[execParams]{once: true, check: checkExec, do: execute}
+	return kubeAction[execParams]{effects: always[execParams](engine.Effects{OneTime: true, Opaque: true}), check: checkExec, do: execute, preview: previewExec}
 }
 
 func checkExec(step *engine.Step, params execParams) error {
-	workloads := slices.DeleteFunc(instance.Manifests(step), func(m *kube.Object) bool { return !kube.IDOf(m).RunsPods() })
+	workloads := slices.DeleteFunc(bundle.ManifestsIn(step.File, ""), func(m bundle.Manifest) bool { return !m.RunsPods() })
 	switch {
 	case len(params.Command) == 0:
 		return errors.New("it needs params.command")
@@ -36,44 +37,50 @@ func checkExec(step *engine.Step, params execParams) error {
 	return nil
 }
 
-func execute(ctx context.Context, s *instance.Session, call *engine.Call, params execParams) ([]engine.Change, error) {
-	workloads, err := objectsOf(ctx, s, call.Step, (*instance.Object).RunsPods)
+func previewExec(ctx context.Context, s stepRun, _ execParams) ([]engine.Change, error) {
+	workloads, err := s.objects(ctx, kube.ID.RunsPods)
 	if err != nil {
 		return nil, err
 	}
-	work := func(ctx context.Context, workload *instance.Object, live *kube.Object) (engine.Change, error) {
-		if s.Previewing() {
-			return engine.Change{Verb: engine.Ran}, s.Client.CheckExecAllowed(ctx, workload.Namespace)
-		}
-		pod, err := podFor(ctx, s, call.Step, workload, live)
+	return s.eachExisting(ctx, workloads, engine.Ran, func(ctx context.Context, workload *apply.Object, _ *kube.Object) (engine.Change, error) {
+		return engine.Change{Verb: engine.Ran}, s.Client.CheckExecAllowed(ctx, workload.Namespace)
+	})
+}
+
+func execute(ctx context.Context, s stepRun, params execParams) ([]engine.Change, error) {
+	workloads, err := s.objects(ctx, kube.ID.RunsPods)
+	if err != nil {
+		return nil, err
+	}
+	return s.eachExisting(ctx, workloads, engine.Ran, func(ctx context.Context, workload *apply.Object, live *kube.Object) (engine.Change, error) {
+		pod, err := podFor(ctx, s, workload, live)
 		if err != nil {
 			return engine.Change{}, err
 		}
 		container := cmp.Or(params.Container, pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
-		stdout, stderr := text.NewLines(call.Log), text.NewLines(call.Log)
+		stdout, stderr := text.NewLines(s.call.Log), text.NewLines(s.call.Log)
 		defer stdout.Flush()
 		defer stderr.Flush()
 		err = s.Client.Exec(ctx, kube.Pods.Ref(pod.Namespace, pod.Name), container, params.Command, stdout, stderr)
 		return engine.Change{Verb: engine.Ran, Note: params.Command[0] + " in " + pod.Name}, err
-	}
-	return s.Each(ctx, workloads, onExisting(s, call.Step, engine.Ran, work))
+	})
 }
 
 // podFor waits for a rollout that this run has begun, after which no ready pod is of an
 // old revision. One that was broken before must not hold up the run that mends it.
-func podFor(ctx context.Context, s *instance.Session, step *engine.Step, workload *instance.Object, live *kube.Object) (*corev1.Pod, error) {
-	if !isTouchedBefore(s, step, workload) {
+func podFor(ctx context.Context, s stepRun, workload *apply.Object, live *kube.Object) (*corev1.Pod, error) {
+	if !s.isChangedEarlier(workload.ID) {
 		if pod, err := readyPod(ctx, s, live); err == nil {
 			return pod, nil
 		}
 	}
-	if err := await(ctx, s, health.Waiter{}, []kube.Ref{workload.Ref}); err != nil {
+	if err := s.Await(ctx, health.Waiter{}, workload.Ref); err != nil {
 		return nil, err
 	}
 	return readyPod(ctx, s, live)
 }
 
-func readyPod(ctx context.Context, s *instance.Session, workload *kube.Object) (*corev1.Pod, error) {
+func readyPod(ctx context.Context, s stepRun, workload *kube.Object) (*corev1.Pod, error) {
 	var found *corev1.Pod
 	_, err := s.Client.Each(ctx, kube.Pods, workload.GetNamespace(), kube.PodSelector(workload), func(object *kube.Object) {
 		pod := kube.Decode[corev1.Pod](object)

@@ -25,7 +25,18 @@ type hostAction[P interface{ common() onHost }] struct {
 	// check, if set, finds the faults that P's type cannot.
 	check func(step *engine.Step, params P) error
 	do    func(ctx context.Context, host remote, call *engine.Call, params P) (engine.Result, error)
+	// describe names what the step changes, if it changes anything.
+	describe func(step *engine.Step, params P) (what string)
+	// preview, if set, says what the step would do to the host as it is now.
+	preview func(ctx context.Context, host remote, call *engine.Call, params P) (engine.Verb, error)
+	// inputs, if set, names the local files that the step reads.
+	inputs func(plan *engine.Plan, params P) []string
+	// awaitsHost marks the action after which a host that was down can be used.
+	awaitsHost bool
 }
+
+// A hostTarget is the target of a plan that acts on hosts.
+type hostTarget interface{ Hosts() *ssh.Pool }
 
 // A remote is a host, as a step's params say to use it.
 type remote struct {
@@ -72,30 +83,58 @@ func (a hostAction[P]) Check(step *engine.Step) error {
 
 func (a hostAction[P]) Outputs(*engine.Step) []string { return a.outputs }
 
-// Preview makes sure that the host can be used. What a script would do, only running it tells.
-func (a hostAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
-	if _, known := call.Step.Params["host"].(string); !known || !checksHost(call.Plan, call.Step) {
-		return nil, nil
+func (a hostAction[P]) Effects(plan *engine.Plan, step *engine.Step) engine.Effects {
+	effects := engine.Effects{Opaque: true}
+	if params, err := decodeParams[P](step.Params); err == nil && a.inputs != nil {
+		effects.Inputs = a.inputs(plan, params)
 	}
-	return nil, a.with(ctx, call, func(host remote, _ P) error { return host.check(ctx) })
+	return effects
 }
 
-// checksHost reports whether the step is the first to use its host in its way,
-// and the plan does not expect that the host may be down.
-func checksHost(plan *engine.Plan, step *engine.Step) bool {
-	var first *engine.Step
+// Preview makes sure that the host can be used, and looks at it if the action can.
+func (a hostAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
+	first, mayBeDown := firstOnHost(call.Plan, call.Step)
+	if first == call.Step {
+		if err := a.with(ctx, call, func(host remote, _ P) error { return host.check(ctx) }); err != nil {
+			return nil, err
+		}
+	}
+	params, err := decodeParams[P](call.Params)
+	if err != nil || a.describe == nil {
+		return nil, err
+	}
+	change := engine.Unchecked(params.common().Host+":"+a.describe(call.Step, params), engine.Ran, "only running it shows what it does")
+	if a.preview != nil && !mayBeDown && !call.Step.ReadsOutput() {
+		// An earlier step may yet create the file that this one reads, so a fault leaves it unchecked.
+		_ = a.with(ctx, call, func(host remote, params P) error {
+			verb, err := a.preview(ctx, host, call, params)
+			if err == nil {
+				change = engine.Change{Object: change.Object, Verb: verb}
+			}
+			return err
+		})
+	}
+	return []engine.Change{change}, nil
+}
+
+// firstOnHost returns the first step to use a step's host in the same way, unless
+// the host is not known yet, or the plan expects that it may be down.
+func firstOnHost(plan *engine.Plan, step *engine.Step) (first *engine.Step, mayBeDown bool) {
+	if _, known := step.Params["host"].(string); !known {
+		return nil, true
+	}
 	builtin := Builtin()
 	for other := range plan.Active() {
-		_, onHost := builtin[other.Action].(overSSH)
+		action, onHost := builtin[other.Action].(overSSH)
 		switch {
 		case !onHost || other.Params["host"] != step.Params["host"]:
-		case other.Action == "wait-ssh":
-			return false
+		case action.waits():
+			return nil, true
 		case first == nil && other.Params["sudo"] == step.Params["sudo"]:
 			first = other
 		}
 	}
-	return first == step
+	return first, false
 }
 
 func (r remote) check(ctx context.Context) error {
@@ -119,7 +158,10 @@ func (a hostAction[P]) with(ctx context.Context, call *engine.Call, work func(re
 	if err != nil {
 		return err
 	}
-	pool := ssh.PoolFrom(ctx)
+	var pool *ssh.Pool
+	if target, hasHosts := call.Target.(hostTarget); hasHosts {
+		pool = target.Hosts()
+	}
 	if pool == nil { // a program that embeds the engine has only the user's SSH settings
 		pool = ssh.NewPool(ssh.Options{})
 		defer pool.Close()
@@ -160,6 +202,6 @@ func NeedCluster(plan *engine.Plan) bool {
 }
 
 // overSSH is a hostAction with params of any type.
-type overSSH interface{ overSSH() }
+type overSSH interface{ waits() bool }
 
-func (hostAction[P]) overSSH() {}
+func (a hostAction[P]) waits() bool { return a.awaitsHost }

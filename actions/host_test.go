@@ -44,12 +44,12 @@ func (h *sshHost) step(action string, params hostParams) engine.Step {
 func (h *sshHost) run(steps ...engine.Step) error {
 	h.events = nil
 	engine.NumberSteps(steps)
-	runner := engine.Runner{Actions: actions.Builtin(), Timeout: time.Minute, Report: func(event engine.Event) {
+	runner := engine.Runner{Actions: actions.Builtin(), Timeout: time.Minute, Target: h.pool, Report: func(event engine.Event) {
 		if h.events = append(h.events, event); event.Type == engine.EventWaiting && h.onWait != nil {
 			h.onWait()
 		}
 	}}
-	return runner.Run(ssh.WithPool(h.t.Context(), h.pool), &engine.Plan{Dir: h.Dir, Steps: steps})
+	return runner.Run(h.t.Context(), &engine.Plan{Dir: h.Dir, Steps: steps})
 }
 
 // does runs a step, and wants it to report that verb.

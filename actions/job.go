@@ -1,25 +1,26 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy/apply"
+	"github.com/planrun/planrun/internal/deploy/guard"
+	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/health"
-	"github.com/planrun/planrun/internal/instance"
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// runAnnotation says which step of which run made a Job, so that a resumed run
-// picks up its Job instead of starting another.
-const runAnnotation = "planrun/run"
-
 func jobAction() engine.Action {
 	return kubeAction[noParams]{
-		once: true,
+		effects: always[noParams](engine.Effects{Creates: true, OneTime: true, Opaque: true}),
 		check: func(step *engine.Step, _ noParams) error {
-			if !slices.ContainsFunc(instance.Manifests(step), func(m *kube.Object) bool { return kube.IDOf(m).Is(kube.Jobs) }) {
+			if !slices.ContainsFunc(bundle.ManifestsIn(step.File, ""), func(m bundle.Manifest) bool { return isJob(m.ID) }) {
 				return errors.New(step.File.Path + " has no Job")
 			}
 			return nil
@@ -28,68 +29,98 @@ func jobAction() engine.Action {
 	}
 }
 
+func isJob(id kube.ID) bool { return id.Is(kube.Jobs) }
+
 // runJobs applies what the file's Jobs need, and then runs them in turn.
-func runJobs(ctx context.Context, s *instance.Session, call *engine.Call, _ noParams) ([]engine.Change, error) {
-	objects, err := s.Objects(ctx, call.Step)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := s.Each(ctx, only(objects, func(o *instance.Object) bool { return !o.Is(kube.Jobs) }),
-		func(ctx context.Context, object *instance.Object, live *kube.Object) (engine.Change, error) {
-			return s.Apply(ctx, call.Step, object, live)
-		})
-	for _, job := range only(objects, func(o *instance.Object) bool { return o.Is(kube.Jobs) }) {
-		if err != nil {
-			break
+func runJobs(ctx context.Context, s stepRun, _ noParams) ([]engine.Change, error) {
+	changes, err := s.Applier.All(ctx, s.step, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
+		if isJob(object.ID) {
+			return engine.Change{}, nil
 		}
+		return s.apply(ctx, object, live)
+	})
+	jobs := apply.Only(s.Resolver.Resolved(s.step), isJob)
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		job := *jobs[i]
+		job.Manifest = kube.With(job.Manifest, s.Journal.Stamp(s.step), "metadata", "annotations", pass.RunAnnotation)
 		var ran []engine.Change
-		ran, err = s.Each(ctx, []*instance.Object{job.Annotated(runAnnotation, s.Stamp(call.Step))},
-			func(ctx context.Context, job *instance.Object, live *kube.Object) (engine.Change, error) {
-				return runJob(ctx, s, call, job, live)
-			})
+		ran, err = s.Each(ctx, []*apply.Object{&job}, jobRun{s}.run)
 		changes = append(changes, ran...)
 	}
 	return changes, err
 }
 
-func runJob(ctx context.Context, s *instance.Session, call *engine.Call, job *instance.Object, live *kube.Object) (engine.Change, error) {
-	// Under skip_if_exists an earlier run's Job stands for this one's, unless it has failed.
-	if live != nil && call.Step.SkipIfExists && kube.Annotation(live, runAnnotation) != s.Stamp(call.Step) &&
-		(!s.Owns(live) || !health.StatusOf(job.Ref, live, "").Failed) {
-		change, err := s.Apply(ctx, call.Step, job, live)
-		if err != nil || s.Previewing() {
+type jobRun struct{ stepRun }
+
+func (s jobRun) run(ctx context.Context, job *apply.Object, live *kube.Object) (engine.Change, error) {
+	isThisRuns := kube.Annotation(live, pass.RunAnnotation) == s.Journal.Stamp(s.step)
+	isSpent := live != nil && (health.StatusOf(job.Ref, live, "").Failed || pass.IsSuspended(live))
+	// Under skip_if_exists an earlier run's Job stands for this one's, unless it will never succeed.
+	if live != nil && s.step.SkipIfExists && !isThisRuns && (!s.Journal.Inventory.Owns(live) || !isSpent) {
+		change, err := s.apply(ctx, job, live)
+		if err != nil {
 			return change, err
 		}
-		return change, await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref})
+		return change, s.Await(ctx, health.Waiter{}, job.Ref)
 	}
-	note, err := startJob(ctx, s, call, job, live)
-	change := engine.Change{Verb: engine.Ran, Note: note}
-	if err != nil || s.Previewing() {
+
+	var change engine.Change
+	err := s.requireClaims(ctx, job)
+	switch {
+	case err != nil:
+	case live == nil || isThisRuns && !isSpent:
+		change, err = s.apply(ctx, job, live)
+	default:
+		err = s.replace(ctx, job, live)
+	}
+	if err != nil {
 		return change, err
 	}
-	if live, err = s.LiveOne(ctx, job.Ref); err != nil {
-		return change, err
-	}
-	if live != nil {
-		defer health.FollowLogs(ctx, s.Client, live, call.Log)()
-	}
-	return change, await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref})
+	return engine.Change{Verb: engine.Ran, Note: change.Note}, s.Writer.Afterwards(func() error { return s.follow(ctx, job.Ref) })
 }
 
-// startJob sees to it that this step's Job exists, and has not failed before.
-func startJob(ctx context.Context, s *instance.Session, call *engine.Call, job *instance.Object, live *kube.Object) (note string, err error) {
-	if live == nil || kube.Annotation(live, runAnnotation) == s.Stamp(call.Step) && !health.StatusOf(job.Ref, live, "").Failed {
-		change, err := s.Apply(ctx, call.Step, job, live)
-		return change.Note, err
-	}
-	if _, err := s.MayWrite(job.ID, live); err != nil {
-		return "", err
-	}
-	if !s.Previewing() && health.HasRunningContainer(ctx, s.Client, live) {
-		// An earlier run's Job is at work. However it ends, it must not be cut short.
-		if err := await(ctx, s, health.Waiter{}, []kube.Ref{job.Ref}); ctx.Err() != nil {
-			return "", err
+// requireClaims refuses a Job whose pod would wait for a claim that nothing is going to create.
+func (s jobRun) requireClaims(ctx context.Context, job *apply.Object) error {
+	for _, volume := range kube.PodSpec(job.Manifest).Volumes {
+		if volume.PersistentVolumeClaim == nil {
+			continue
+		}
+		ref := kube.Claims.Ref(job.Namespace, volume.PersistentVolumeClaim.ClaimName)
+		if mayCreateClaim(s.earlier(), ref.ID) || s.Task.CreatedBefore(ref.ID, s.step.Index+1) {
+			continue
+		}
+		if claim, err := s.Live.Get(ctx, ref); claim == nil && err == nil { // a user may run a Job without seeing its claim
+			return fmt.Errorf("%s could never start: it mounts %s, which does not exist, and no earlier step creates it", job.ID, ref.ID)
 		}
 	}
-	return "", s.Replace(ctx, call.Step, job, live, instance.ByRecreate)
+	return nil
+}
+
+func (s jobRun) replace(ctx context.Context, job *apply.Object, live *kube.Object) error {
+	if _, err := s.Applier.MayWrite(live); err != nil {
+		return err
+	}
+	err := s.Writer.Afterwards(func() error {
+		// If an earlier run's Job is at work, it must not be cut short, however it ends.
+		if health.HasRunningContainer(ctx, s.Client, live) {
+			return s.Await(ctx, health.Waiter{}, job.Ref)
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
+	}
+	return s.Applier.Replace(ctx, s.step, job, live, guard.ByRecreate)
+}
+
+// follow passes on a Job's logs until it has ended.
+func (s jobRun) follow(ctx context.Context, job kube.Ref) error {
+	live, err := s.Live.Get(ctx, job)
+	if err != nil {
+		return err
+	}
+	if live != nil {
+		defer health.FollowLogs(ctx, s.Client, live, s.call.Log)()
+	}
+	return s.Await(ctx, health.Waiter{}, job)
 }

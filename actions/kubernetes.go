@@ -6,23 +6,28 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
-	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/bundle"
 )
 
-// A kubeAction is an action on the cluster, with params of type P. Its preview
-// and its run are one function: the session decides whether writes are real.
+// A kubeAction is an action on the cluster, with params of type P.
 type kubeAction[P any] struct {
 	file fileUse
-	// once marks an action that must not be repeated when a run resumes.
-	once bool
+	// effects says what a step does to the objects of its file.
+	effects func(plan *engine.Plan, params P) engine.Effects
 	// check, if set, finds the faults that P's type cannot.
 	check func(step *engine.Step, params P) error
-	do    func(ctx context.Context, s *instance.Session, call *engine.Call, params P) ([]engine.Change, error)
+	// do is the preview too, unless that is set: a preview's writes are dry runs.
+	do, preview stepFunc[P]
+}
+
+type stepFunc[P any] func(ctx context.Context, s stepRun, params P) ([]engine.Change, error)
+
+// always is for effects that depend on neither the plan nor the params.
+func always[P any](effects engine.Effects) func(*engine.Plan, P) engine.Effects {
+	return func(*engine.Plan, P) engine.Effects { return effects }
 }
 
 type (
@@ -36,8 +41,6 @@ const (
 	hasNoFile
 )
 
-var errNoCluster = errors.New("this action needs a cluster; run its plan with actions.OnCluster")
-
 func (a kubeAction[P]) Check(step *engine.Step) error {
 	params, err := decodeParams[P](step.Params)
 	if err != nil {
@@ -49,51 +52,38 @@ func (a kubeAction[P]) Check(step *engine.Step) error {
 	return a.check(step, params)
 }
 
+func (a kubeAction[P]) Effects(plan *engine.Plan, step *engine.Step) engine.Effects {
+	params, _ := decodeParams[P](step.Params) // Check reports a fault
+	effects := a.effects(plan, params)
+	effects.Objects = step.File
+	return effects
+}
+
 func (a kubeAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
-	if isMoot(ctx, call) {
-		return nil, nil
+	if a.preview != nil {
+		return a.call(ctx, call, a.preview)
 	}
-	changes, err := a.call(ctx, call)
-	if s := instance.From(ctx); s != nil && a.once && s.WhySkipped(call.Step) != "" {
-		err = nil // it is done, and later steps may have taken away what it acted on
-	}
-	return changes, err
+	return a.call(ctx, call, a.do)
 }
-
-func isMoot(ctx context.Context, call *engine.Call) bool {
-	s := instance.From(ctx)
-	return s != nil && s.IsMoot(call.Step)
-}
-
-var moot = engine.Result{Skipped: true, Summary: "its namespace has gone"}
 
 func (a kubeAction[P]) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
-	if isMoot(ctx, call) {
-		return moot, nil
+	changes, err := a.call(ctx, call, a.do)
+	for _, change := range changes {
+		call.Changed(change)
 	}
-	run := func() (engine.Result, error) {
-		changes, err := a.call(ctx, call)
-		for _, change := range changes {
-			call.Changed(change)
-		}
-		return summarize(changes), err
-	}
-	if s := instance.From(ctx); s != nil && a.once {
-		return s.Once(ctx, call.Step, run)
-	}
-	return run()
+	return summarize(changes), err
 }
 
-func (a kubeAction[P]) call(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
-	s := instance.From(ctx)
-	if s == nil {
-		return nil, errNoCluster
+func (a kubeAction[P]) call(ctx context.Context, call *engine.Call, do stepFunc[P]) ([]engine.Change, error) {
+	s, err := stepRunOf(call, a.Effects(call.Plan, call.Step))
+	if err != nil {
+		return nil, err
 	}
 	params, err := decodeParams[P](call.Params)
 	if err != nil {
 		return nil, err
 	}
-	return a.do(ctx, s, call, params)
+	return do(ctx, s, params)
 }
 
 func checkFile(step *engine.Step, use fileUse) error {
@@ -105,7 +95,7 @@ func checkFile(step *engine.Step, use fileUse) error {
 	case use == hasNoFile:
 		return errors.New("it takes no `file`")
 	}
-	return instance.CheckFile(step.File)
+	return bundle.CheckFile(step.File)
 }
 
 // decodeParams refuses a key that P lacks. A reference that is not resolved yet
@@ -150,36 +140,4 @@ func summarize(changes []engine.Change) engine.Result {
 		result.Summary = strings.Join(parts, ", ")
 	}
 	return result
-}
-
-// objectsOf returns those objects of a step's file that match.
-func objectsOf(ctx context.Context, s *instance.Session, step *engine.Step, matches func(*instance.Object) bool) ([]*instance.Object, error) {
-	objects, err := s.Objects(ctx, step)
-	return only(objects, matches), err
-}
-
-func only(objects []*instance.Object, matches func(*instance.Object) bool) []*instance.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(object *instance.Object) bool { return !matches(object) })
-}
-
-// onExisting adapts work on an object that another step, or run, has made.
-func onExisting(s *instance.Session, step *engine.Step, verb engine.Verb, work instance.Work) instance.Work {
-	return func(ctx context.Context, object *instance.Object, live *kube.Object) (engine.Change, error) {
-		switch {
-		case live == nil && s.Previewing() && (s.WillExist(object.ID, step) || s.FollowsProgram(step)):
-			return engine.Change{Verb: verb, Note: instance.Unchecked + ": an earlier step creates it"}, nil
-		case live == nil && s.IsSpent(ctx, step, object):
-			// An exec may be the last backup, so it is passed over only if nothing is installed.
-			if verb == engine.Ran && s.Record.Installed {
-				return engine.Change{}, fmt.Errorf("%s has gone, so the command cannot run: bring it back with init, or take this step out of the plan", object.ID)
-			}
-			return engine.Change{Verb: engine.Absent}, nil
-		case live == nil:
-			return engine.Change{}, fmt.Errorf("%s does not exist; is %s installed?", object.ID, s)
-		}
-		if err := s.RefuseOthers(live); err != nil {
-			return engine.Change{}, err
-		}
-		return work(ctx, object, live)
-	}
 }

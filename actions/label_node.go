@@ -14,7 +14,11 @@ type labelNodeParams struct {
 }
 
 func labelNodeAction() engine.Action {
-	return nodeAction[labelNodeParams]{check: labelNodeParams.Check, do: labelNode}
+	return nodeAction[labelNodeParams]{check: labelNodeParams.Check, do: labelNode, preview: previewLabels}
+}
+
+func previewLabels(_ context.Context, _ *kube.Client, call *engine.Call, params labelNodeParams, live *kube.Object) ([]engine.Change, error) {
+	return []engine.Change{previewEdit(call, live, params.Apply)}, nil
 }
 
 // labelNode waits for the Node, so that a new one gets its taints before it is Ready.

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/deploy/apply"
+	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/node"
 )
@@ -18,11 +21,13 @@ type onNode struct {
 func (p onNode) ref() kube.Ref { return kube.Nodes.Ref("", p.Node) }
 
 // A nodeAction is an action on a Node, with params of type P. A Node belongs to
-// no instance, so it needs a cluster and no session.
+// no instance, so it needs only a cluster.
 type nodeAction[P interface{ ref() kube.Ref }] struct {
 	// check, if set, finds the faults that P's type cannot.
 	check func(params P) error
 	do    func(ctx context.Context, client *kube.Client, call *engine.Call, params P) (engine.Result, error)
+	// preview, if set, says what the step would do to a Node that exists.
+	preview func(ctx context.Context, client *kube.Client, call *engine.Call, params P, live *kube.Object) ([]engine.Change, error)
 }
 
 func (a nodeAction[P]) Check(step *engine.Step) error {
@@ -38,23 +43,55 @@ func (a nodeAction[P]) Check(step *engine.Step) error {
 	return errors.Join(err, checkFile(step, hasNoFile))
 }
 
-func (a nodeAction[P]) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
-	params, err := decodeParams[P](call.Params)
+func (a nodeAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
+	if a.preview == nil {
+		return nil, nil
+	}
+	client, params, err := a.open(ctx, call)
 	if err != nil {
-		return engine.Result{}, err
+		return nil, err
 	}
-	if s := instance.From(ctx); s != nil {
-		return a.do(ctx, s.Client, call, params)
+	var live *kube.Object
+	if !call.Step.ReadsOutput() {
+		live, err = client.Get(ctx, params.ref())
 	}
-	connect := node.ClusterFrom(ctx)
-	if connect == nil {
-		return engine.Result{}, errNoCluster
+	if live == nil {
+		return []engine.Change{engine.Unchecked(params.ref().String(), engine.Ran, "earlier steps have to run first")}, err
 	}
-	client, err := connect(ctx)
+	return a.preview(ctx, client, call, params, live)
+}
+
+func (a nodeAction[P]) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
+	client, params, err := a.open(ctx, call)
 	if err != nil {
 		return engine.Result{}, err
 	}
 	return a.do(ctx, client, call, params)
+}
+
+func (nodeAction[P]) open(ctx context.Context, call *engine.Call) (client *kube.Client, params P, err error) {
+	target, hasCluster := call.Target.(node.Target)
+	if !hasCluster {
+		return nil, params, errNoCluster
+	}
+	if params, err = decodeParams[P](call.Params); err == nil {
+		client, err = target.Cluster(ctx)
+	}
+	return client, params, err
+}
+
+// previewEdit says what [node.Edit] would do.
+func previewEdit(call *engine.Call, live *kube.Object, edit func(*kube.Object)) engine.Change {
+	change := engine.Change{Object: kube.IDOf(live).String(), Verb: engine.Unchanged, UID: string(live.GetUID()), ResourceVersion: live.GetResourceVersion()}
+	edited := live.DeepCopy()
+	edit(edited)
+	if !equality.Semantic.DeepEqual(live, edited) {
+		change.Verb = engine.Updated
+		if p, masks := call.Target.(*pass.Pass); masks {
+			change.Diff = apply.Diff(p.State.Mask, live, edited)
+		}
+	}
+	return change
 }
 
 // editedNode reports the outcome of [node.Edit].

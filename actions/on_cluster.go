@@ -2,36 +2,37 @@ package actions
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/operation"
 	"github.com/planrun/planrun/internal/secret"
 )
 
-// OnCluster runs a plan on a Kubernetes cluster as the planrun command does:
+// OnCluster runs one plan on a Kubernetes cluster as the planrun command does:
 // after a preflight, under the instance's lock, and recorded in its history.
+// It knows no other operation, so it deletes only what the instance owns.
+// To run a taskserv, use the package planrun.
 func OnCluster(ctx context.Context, config *rest.Config, runner engine.Runner, plan *engine.Plan) error {
 	client, err := kube.New(config)
 	if err != nil {
 		return err
 	}
-	mask := &secret.Mask{}
+	deployer := deploy.Deployer{
+		Client: client, Mask: &secret.Mask{}, Report: runner.Report,
+		Actions: func(*engine.Plan) engine.Actions { return runner.Actions },
+		Options: deploy.Options{Timeout: runner.Timeout, LockTimeout: deploy.DefaultLockTimeout},
+	}
 	for step := range plan.Active() {
-		for _, manifest := range instance.Manifests(step) {
-			mask.AddObject(manifest.Object)
+		for _, manifest := range bundle.ManifestsIn(step.File, plan.Namespace) {
+			deployer.Mask.AddObject(manifest.Object.Object)
 		}
 	}
-	declaration := instance.Declare(plan.Operation, []*engine.Plan{plan}, nil)
-	declaration.Partial = errors.New("only one operation is known")
-	operator := operation.Operator{
-		Client: client, Mask: mask, Report: runner.Report,
-		Actions: func(*engine.Plan) engine.Actions { return runner.Actions },
-		Options: operation.Options{Timeout: runner.Timeout, LockTimeout: operation.DefaultLockTimeout},
-	}
-	return operator.Run(ctx, declaration)
+	b := bundle.New(deployer.Actions, plan)
+	b.Unrendered = []bundle.Unrendered{{Operation: "another operation", Reason: "only one is known"}}
+	_, err = deployer.Run(ctx, b.Task(plan.Operation))
+	return err
 }

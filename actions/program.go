@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/text"
 )
 
@@ -68,16 +68,11 @@ func (p program) script() (script []byte, needsCopy bool) {
 
 func (program) Outputs(*engine.Step) []string { return []string{"stdout"} }
 
-func (p program) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
-	s := instance.From(ctx)
-	run := func() (engine.Result, error) { return p.run(ctx, s, call) }
-	if s == nil {
-		return run()
-	}
-	return s.Once(ctx, call.Step, run)
+func (p program) Effects(*engine.Plan, *engine.Step) engine.Effects {
+	return engine.Effects{OneTime: true, Opaque: true, Inputs: []string{p.path}}
 }
 
-func (p program) run(ctx context.Context, s *instance.Session, call *engine.Call) (result engine.Result, err error) {
+func (p program) Run(ctx context.Context, call *engine.Call) (result engine.Result, err error) {
 	scratch, err := os.MkdirTemp("", "planrun-")
 	if err != nil {
 		return result, err
@@ -87,10 +82,12 @@ func (p program) run(ctx context.Context, s *instance.Session, call *engine.Call
 	if err != nil {
 		return result, err
 	}
-	if s != nil && s.Client.Context != "" {
-		if err := aimAt(cmd, s.Client.Context, s.Client.Kubeconfigs, scratch); err != nil {
+	if target, onCluster := call.Target.(*pass.Pass); onCluster {
+		kubeconfig, err := target.Client.WriteKubeconfig(scratch)
+		if err != nil {
 			return result, err
 		}
+		cmd.Env = append(cmd.Environ(), "KUBECONFIG="+kubeconfig)
 	}
 
 	stdout, stderr := text.NewLines(call.Log), text.NewLines(call.Log)
@@ -133,25 +130,6 @@ func (p program) command(ctx context.Context, call *engine.Call, scratch string)
 	cmd := exec.CommandContext(ctx, path)
 	cmd.Dir, cmd.Stdin = call.Plan.Dir, bytes.NewReader(append(stdin, '\n'))
 	return cmd, nil
-}
-
-// aimAt makes a plain kubectl in the program reach the cluster of this run,
-// whichever context the user's kubeconfig has as its current one.
-func aimAt(cmd *exec.Cmd, contextName string, kubeconfigs []string, scratch string) error {
-	choice, err := json.Marshal(map[string]string{"apiVersion": "v1", "kind": "Config", "current-context": contextName})
-	if err != nil {
-		return err
-	}
-	paths := []string{filepath.Join(scratch, "context.json")}
-	for _, kubeconfig := range kubeconfigs {
-		path, err := filepath.Abs(kubeconfig)
-		if err != nil {
-			return err
-		}
-		paths = append(paths, path)
-	}
-	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+strings.Join(paths, string(filepath.ListSeparator)))
-	return os.WriteFile(paths[0], choice, 0o600)
 }
 
 // maxOutput bounds a captured output, which is stored until the run has ended.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -16,7 +15,8 @@ type protectParams struct {
 
 func protectAction() engine.Action {
 	return kubeAction[protectParams]{
-		file: hasNoFile,
+		file:    hasNoFile,
+		effects: func(_ *engine.Plan, params protectParams) engine.Effects { return engine.Effects{Claim: params.Claim} },
 		check: func(_ *engine.Step, params protectParams) error {
 			if params.Claim == "" {
 				return errors.New("it needs params.pvc")
@@ -27,35 +27,28 @@ func protectAction() engine.Action {
 	}
 }
 
-func protectVolume(ctx context.Context, s *instance.Session, call *engine.Call, params protectParams) ([]engine.Change, error) {
-	ref := kube.Claims.Ref(s.Namespace, params.Claim)
-	unchecked := []engine.Change{{Object: ref.String(), Verb: engine.Updated, Note: instance.Unchecked + ": an earlier step provides it"}}
-	if _, unresolved := call.Params["pvc"].(engine.OutputRef); unresolved {
+func protectVolume(ctx context.Context, s stepRun, params protectParams) ([]engine.Change, error) {
+	ref := kube.Claims.Ref(s.Task.Namespace, params.Claim)
+	unchecked := []engine.Change{engine.Unchecked(ref.String(), engine.Updated, "an earlier step provides it")}
+	if _, unresolved := s.call.Params["pvc"].(engine.OutputRef); unresolved {
 		return unchecked, nil
 	}
-	claim, err := s.LiveOne(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if claim == nil {
-		makesIt := func(object *instance.Object) bool {
-			_, _, made := instance.ClaimOf(object.Manifest, ref.Name)
-			return made || object.ID == ref.ID || object.Resource.IsCustom()
-		}
-		if !s.Preceded(call.Step, makesIt) {
-			return nil, fmt.Errorf("%s does not exist, and no earlier step creates it", ref.ID)
-		}
-		if s.Previewing() {
-			return unchecked, nil
-		}
+	claim, err := s.Live.Get(ctx, ref)
+	switch {
+	case err != nil || claim != nil:
+	case mayCreateClaim(s.Pending(s.step), ref.ID):
+		return unchecked, nil
+	case mayCreateClaim(s.earlier(), ref.ID):
 		// A controller makes it, a moment after its StatefulSet or custom resource.
-		err := s.Client.WaitUntil(ctx, []kube.Ref{ref}, func(_ kube.Ref, live *kube.Object) (bool, string) {
+		err = s.Client.WaitUntil(ctx, []kube.Ref{ref}, func(_ kube.Ref, live *kube.Object) (bool, string) {
 			claim = live
 			return live != nil, ref.String() + " to exist"
 		})
-		if err != nil {
-			return nil, err
-		}
+	default:
+		err = fmt.Errorf("%s does not exist, and no earlier step creates it", ref.ID)
 	}
-	return s.Protect(ctx, claim)
+	if err != nil {
+		return nil, err
+	}
+	return s.Volumes.Protect(ctx, claim)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/deploy/apply"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -21,39 +21,58 @@ type restartParams struct {
 
 var rolledAlready = engine.Change{Verb: engine.Kept, Note: "this run has rolled it out already"}
 
-func restartAction() engine.Action { return kubeAction[restartParams]{once: true, do: restart} }
+func restartAction() engine.Action {
+	return kubeAction[restartParams]{
+		effects: func(_ *engine.Plan, params restartParams) engine.Effects {
+			return engine.Effects{Restarts: true, OnConfigChange: params.IfChanged, OneTime: true}
+		},
+		do: restart, preview: previewRestart,
+	}
+}
 
-func restart(ctx context.Context, s *instance.Session, call *engine.Call, params restartParams) ([]engine.Change, error) {
-	workloads, err := objectsOf(ctx, s, call.Step, (*instance.Object).HasRollout)
+// previewRestart cannot tell whether earlier steps will change the configuration.
+func previewRestart(ctx context.Context, s stepRun, params restartParams) ([]engine.Change, error) {
+	workloads, err := s.objects(ctx, kube.ID.HasRollout)
 	if err != nil {
 		return nil, err
 	}
-	patch := map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": map[string]any{
-		"annotations": map[string]any{restartedAt: s.Stamp(call.Step)},
-	}}}}
-	work := func(ctx context.Context, workload *instance.Object, live *kube.Object) (engine.Change, error) {
+	return s.eachExisting(ctx, workloads, engine.Restarted, func(ctx context.Context, workload *apply.Object, live *kube.Object) (engine.Change, error) {
 		change := engine.Change{Verb: engine.Restarted}
-		switch {
-		case s.Previewing() && params.IfChanged:
+		if params.IfChanged {
 			change.Note = "only if its configuration changes"
-			if changed, _ := s.ConfigChanged(ctx, live); changed { // the run reports a fault
+			if changed, _ := s.Rollouts.ConfigChanged(ctx, live); changed { // the run reports a fault
 				change.Note = "its configuration has changed"
-				s.NoteNewInput(call.Step)
+				s.NoteNewInput(s.step)
 			}
-		case s.Previewing():
-		case s.JustRolled(workload.ID, call.Step) && params.IfChanged:
-			return rolledAlready, s.SettleRollout(ctx, live)
-		case s.JustRolled(workload.ID, call.Step):
-			return rolledAlready, s.Restarted(ctx, live)
+		}
+		return change, markRestarted(ctx, s, workload.Ref)
+	})
+}
+
+func restart(ctx context.Context, s stepRun, params restartParams) ([]engine.Change, error) {
+	workloads, err := s.objects(ctx, kube.ID.HasRollout)
+	if err != nil {
+		return nil, err
+	}
+	return s.eachExisting(ctx, workloads, engine.Restarted, func(ctx context.Context, workload *apply.Object, live *kube.Object) (engine.Change, error) {
+		switch rolled := s.Rollouts.RolledBefore(workload.ID, s.step.Index); {
+		case rolled && params.IfChanged:
+			return rolledAlready, s.Rollouts.CountAsRestart(ctx, live)
+		case rolled:
+			return rolledAlready, s.Rollouts.Restarted(ctx, live)
 		case params.IfChanged:
-			if changed, err := s.ConfigChanged(ctx, live); !changed || err != nil {
+			if changed, err := s.Rollouts.ConfigChanged(ctx, live); !changed || err != nil {
 				return engine.Change{Verb: engine.Kept, Note: "its configuration has not changed"}, err
 			}
 		}
-		if _, err := s.Merge(ctx, workload.Ref, patch, kube.Write{Manager: restartManager}); err != nil || s.Previewing() {
-			return change, err
+		if err := markRestarted(ctx, s, workload.Ref); err != nil {
+			return engine.Change{}, err
 		}
-		return change, s.Restarted(ctx, live)
-	}
-	return s.Each(ctx, workloads, onExisting(s, call.Step, engine.Restarted, work))
+		return engine.Change{Verb: engine.Restarted}, s.Rollouts.Restarted(ctx, live)
+	})
+}
+
+func markRestarted(ctx context.Context, s stepRun, workload kube.Ref) error {
+	_, err := s.Writer.Merge(ctx, workload, kube.Patch(s.Journal.Stamp(s.step), "spec", "template", "metadata", "annotations", restartedAt), restartManager)
+	return err
 }

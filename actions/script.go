@@ -20,7 +20,14 @@ type scriptParams struct {
 }
 
 func scriptAction() engine.Action {
-	return hostAction[scriptParams]{mayHaveFile: true, outputs: []string{"stdout"}, check: checkScript, do: runScript}
+	return hostAction[scriptParams]{mayHaveFile: true, outputs: []string{"stdout"}, check: checkScript, do: runScript, describe: scriptName}
+}
+
+func scriptName(step *engine.Step, _ scriptParams) string {
+	if step.File != nil {
+		return step.File.Name
+	}
+	return "script"
 }
 
 func checkScript(step *engine.Step, params scriptParams) error {
@@ -47,15 +54,14 @@ func runScript(ctx context.Context, host remote, call *engine.Call, params scrip
 		}
 	}
 	command := ssh.Command{Script: params.Run, Env: params.Env, Secret: params.Secret, Log: call.Log}
-	what := "script"
 	if file := call.Step.File; file != nil {
-		command.Script, what = file.Text, file.Name
+		command.Script = file.Text
 	}
 	stdout, err := host.run(ctx, command)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	result := host.changed(call, what, engine.Ran)
+	result := host.changed(call, scriptName(call.Step, params), engine.Ran)
 	result.Outputs = map[string]string{"stdout": strings.TrimRight(stdout, "\r\n")}
 	return result, nil
 }

@@ -60,7 +60,7 @@ type systemdParams struct {
 }
 
 func systemdAction() engine.Action {
-	return hostAction[systemdParams]{check: checkSystemd, do: manage}
+	return hostAction[systemdParams]{check: checkSystemd, do: manage, describe: func(_ *engine.Step, params systemdParams) string { return params.Unit }}
 }
 
 func checkSystemd(_ *engine.Step, params systemdParams) error {

@@ -40,7 +40,16 @@ type uploadParams struct {
 }
 
 func uploadAction() engine.Action {
-	return hostAction[uploadParams]{mayHaveFile: true, check: checkUpload, do: upload}
+	return hostAction[uploadParams]{
+		mayHaveFile: true, check: checkUpload, do: upload, preview: previewUpload,
+		describe: func(_ *engine.Step, params uploadParams) string { return params.Path },
+		inputs: func(plan *engine.Plan, params uploadParams) []string {
+			if params.Source == "" {
+				return nil
+			}
+			return []string{local(plan, params.Source)}
+		},
+	}
 }
 
 func (p uploadParams) mode() (string, error) {
@@ -72,55 +81,69 @@ func exactlyOne(given ...bool) bool {
 	return count == 1
 }
 
-func upload(ctx context.Context, host remote, call *engine.Call, params uploadParams) (engine.Result, error) {
-	var content io.ReadSeeker
+// withContent opens what a step uploads.
+func withContent(call *engine.Call, params uploadParams, use func(io.ReadSeeker) error) error {
 	switch {
 	case call.Step.File != nil:
-		content = strings.NewReader(call.Step.File.Text)
+		return use(strings.NewReader(call.Step.File.Text))
 	case params.Content != nil:
-		content = strings.NewReader(*params.Content)
-	default:
-		path := local(call.Plan, params.Source)
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			return engine.Result{}, fmt.Errorf("%s is not a regular file", path)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return engine.Result{}, err
-		}
-		defer file.Close()
-		content = file
+		return use(strings.NewReader(*params.Content))
 	}
-	verb, err := put(ctx, host, params, content, call.Step.SkipIfExists)
+	path := local(call.Plan, params.Source)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
 	if err != nil {
-		return engine.Result{}, fmt.Errorf("%s: %w", params.Path, err)
+		return err
 	}
-	result := host.changed(call, params.Path, verb)
-	result.Skipped = verb == engine.Kept
-	return result, nil
+	defer file.Close()
+	return use(file)
 }
 
-func put(ctx context.Context, host remote, params uploadParams, content io.ReadSeeker, keep bool) (engine.Verb, error) {
+func previewUpload(ctx context.Context, host remote, call *engine.Call, params uploadParams) (verb engine.Verb, err error) {
+	err = withContent(call, params, func(content io.ReadSeeker) (err error) {
+		verb, _, err = compareFile(ctx, host, params, content, call.Step.SkipIfExists)
+		return err
+	})
+	return verb, err
+}
+
+func upload(ctx context.Context, host remote, call *engine.Call, params uploadParams) (result engine.Result, err error) {
+	err = withContent(call, params, func(content io.ReadSeeker) error {
+		verb, env, err := compareFile(ctx, host, params, content, call.Step.SkipIfExists)
+		if verb.Differs() {
+			_, err = host.run(ctx, ssh.Command{Script: replaceFile, Env: env, Stdin: content})
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", params.Path, err)
+		}
+		result = host.changed(call, params.Path, verb)
+		result.Skipped = verb == engine.Kept
+		return nil
+	})
+	return result, err
+}
+
+// compareFile says what an upload has to do, and returns the variables for doing it.
+func compareFile(ctx context.Context, host remote, params uploadParams, content io.ReadSeeker, keep bool) (engine.Verb, map[string]string, error) {
 	sum := sha256.New()
 	size, readErr := io.Copy(sum, content)
 	_, seekErr := content.Seek(0, io.SeekStart)
 	mode, modeErr := params.mode()
 	if err := errors.Join(readErr, seekErr, modeErr); err != nil {
-		return "", err
+		return "", nil, err
 	}
 	env := map[string]string{"FILE": params.Path, "MODE": mode, "SIZE": strconv.FormatInt(size, 10)}
-	live, err := host.run(ctx, ssh.Command{Script: describeFile, Env: env})
-	verb := engine.Updated
-	switch {
+	switch live, err := host.run(ctx, ssh.Command{Script: describeFile, Env: env}); {
 	case err != nil:
-		return "", err
+		return "", nil, err
 	case live == "":
-		verb = engine.Created
+		return engine.Created, env, nil
 	case keep:
-		return engine.Kept, nil
+		return engine.Kept, env, nil
 	case strings.HasPrefix(live, fmt.Sprintf("%s %x ", mode, sum.Sum(nil))):
-		return engine.Unchanged, nil
+		return engine.Unchanged, env, nil
 	}
-	_, err = host.run(ctx, ssh.Command{Script: replaceFile, Env: env, Stdin: content})
-	return verb, err
+	return engine.Updated, env, nil
 }

@@ -1,22 +1,22 @@
 package actions
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/deploy/apply"
+	"github.com/planrun/planrun/internal/deploy/guard"
+	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/health"
-	"github.com/planrun/planrun/internal/instance"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/text"
 )
 
-type waitReady struct{}
+// waitReady reports what it waited for, rather than changes.
+type waitReady struct{ kubeAction[waitParams] }
 
 type waitParams struct {
 	Condition        string  `json:"condition"`
@@ -24,118 +24,107 @@ type waitParams struct {
 	ReplaceStalePods bool    `json:"replace_stale_pods"`
 }
 
-func (waitReady) Check(step *engine.Step) error {
-	_, err := decodeParams[waitParams](step.Params)
-	return cmp.Or(err, checkFile(step, mayHaveFile))
+func waitReadyAction() engine.Action {
+	return waitReady{kubeAction[waitParams]{
+		file: mayHaveFile, preview: previewWait,
+		effects: func(_ *engine.Plan, params waitParams) engine.Effects {
+			return engine.Effects{Waits: true, ReplacesStalePods: params.ReplaceStalePods}
+		},
+	}}
 }
 
-// Preview finds a missing permission, which would otherwise show only after the writes.
-func (waitReady) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
-	s := instance.From(ctx)
-	if s == nil || s.Homeless {
+// previewWait finds a missing permission, which would otherwise show only after the writes.
+func previewWait(ctx context.Context, s stepRun, params waitParams) ([]engine.Change, error) {
+	if s.State.NamespaceMissing {
 		return nil, nil
 	}
-	params, err := decodeParams[waitParams](call.Params)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := awaited(ctx, s, call)
-	var group errgroup.Group
-	for _, batch := range kube.Batches(instance.Refs(objects)) {
-		group.Go(func() error { return s.Client.CheckWatchAllowed(ctx, batch[0]) })
-		if params.ReplaceStalePods && batch[0].Is(kube.StatefulSets) {
-			group.Go(func() error { return s.Client.CheckPodDeleteAllowed(ctx, batch[0].Namespace) })
+	objects, err := awaited(ctx, s)
+	batches := kube.Batches(apply.Refs(objects))
+	return nil, errors.Join(err, fanout.All(len(batches), len(batches), func(i int) error {
+		err := s.Client.CheckWatchAllowed(ctx, batches[i][0])
+		if err == nil && params.ReplaceStalePods && batches[i][0].Is(kube.StatefulSets) {
+			return s.Client.CheckPodDeleteAllowed(ctx, batches[i][0].Namespace)
 		}
-	}
-	return nil, errors.Join(err, group.Wait())
+		return err
+	}))
 }
 
-func (waitReady) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
-	s := instance.From(ctx)
-	if s == nil {
-		return engine.Result{}, errNoCluster
-	}
-	params, err := decodeParams[waitParams](call.Params)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	objects, err := awaited(ctx, s, call)
-	objects = only(objects, func(object *instance.Object) bool {
-		// Unless the plan is stopping it, an object that is absent may be yet to come.
-		spent := s.IsSpent(ctx, call.Step, object) && (s.Removes() || isTouchedBefore(s, call.Step, object))
-		return !spent && (!s.HasLostHome() || object.Namespace != s.Namespace)
+func (a waitReady) Run(ctx context.Context, call *engine.Call) (result engine.Result, err error) {
+	_, err = a.call(ctx, call, func(ctx context.Context, s stepRun, params waitParams) (_ []engine.Change, err error) {
+		result.Summary, err = wait(ctx, s, params)
+		return nil, err
 	})
+	return result, err
+}
+
+func wait(ctx context.Context, s stepRun, params waitParams) (summary string, err error) {
+	objects, err := awaited(ctx, s)
+	objects = slices.DeleteFunc(objects, func(object *apply.Object) bool { return hasGoneForGood(ctx, s, object) })
 	if err != nil || len(objects) == 0 {
-		return engine.Result{Summary: "no workloads to wait for"}, err
+		return "no workloads to wait for", err
 	}
-	if i := slices.IndexFunc(objects, func(o *instance.Object) bool { return o.Unserved != nil }); i >= 0 {
-		return engine.Result{}, objects[i].Unserved
+	if i := slices.IndexFunc(objects, func(o *apply.Object) bool { return o.UnknownKind != nil }); i >= 0 {
+		return "", objects[i].UnknownKind
 	}
 
-	wait := health.Waiter{Condition: params.Condition, AllowSuspended: true, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
+	waiter := health.Waiter{Condition: params.Condition, AllowSuspended: true, FailAfter: time.Duration(params.FailAfter * float64(time.Second))}
 	if params.ReplaceStalePods {
-		wait.ReplaceStale = func(pod kube.Ref) error {
-			live, err := s.Refresh(ctx, pod)
+		waiter.ReplaceStale = func(pod kube.Ref) error {
+			live, err := s.Live.Refresh(ctx, pod)
 			if err == nil {
-				call.Warn("deleting the stale %s, which blocks the rollout", pod.ID)
-				_, err = s.Delete(ctx, pod, live, instance.ByStep)
+				s.call.Warn("deleting the stale %s, which blocks the rollout", pod.ID)
+				_, err = s.Deleter.Delete(ctx, pod, live, guard.ByRollout)
 			}
 			return err
 		}
 	}
-	summary := text.Count(len(objects), "object") + " ready"
+	summary = text.Count(len(objects), "object") + " ready"
 	if len(objects) == 1 {
 		summary = objects[0].String() + " ready"
 	}
-	return engine.Result{Summary: summary}, await(ctx, s, wait, instance.Refs(objects))
+	return summary, s.Await(ctx, waiter, apply.Refs(objects)...)
 }
 
-// await waits for those of the objects that were not ready when last seen, a moment ago.
-func await(ctx context.Context, s *instance.Session, wait health.Waiter, refs []kube.Ref) error {
-	refs = slices.DeleteFunc(refs, func(ref kube.Ref) bool { return health.StatusOf(ref, s.JustSeen(ref), wait.Condition).Ready })
-	if len(refs) == 0 {
-		return nil
+// hasGoneForGood reports whether an object is absent, and the plan is removing it. Any other may be yet to come.
+func hasGoneForGood(ctx context.Context, s stepRun, object *apply.Object) bool {
+	if s.LostNamespace() && object.Namespace == s.Task.Namespace {
+		return true
 	}
-	defer s.Forget()
-	wait.Client, wait.FailAfter = s.Client, cmp.Or(wait.FailAfter, s.FailAfter)
-	return wait.Wait(ctx, refs)
+	if !s.isDeletedLater(object.ID) || !s.Task.Uninstalls() && !s.isChangedEarlier(object.ID) {
+		return false
+	}
+	if object.UnknownKind != nil {
+		return true
+	}
+	live, err := s.Live.Get(ctx, object.Ref)
+	return live == nil && err == nil
 }
 
-// awaited chooses what a step waits for: the first of these that is not empty.
-func awaited(ctx context.Context, s *instance.Session, call *engine.Call) ([]*instance.Object, error) {
-	if call.Step.File != nil {
-		return s.Objects(ctx, call.Step)
+// awaited chooses what a step waits for. It is the first that is not empty of: its
+// file, its parent's workloads, those that earlier steps change, and all that are installed.
+func awaited(ctx context.Context, s stepRun) ([]*apply.Object, error) {
+	if s.step.Objects != nil {
+		return s.objects(ctx, anyObject)
 	}
-	remains := func(object *instance.Object) bool { return object.RunsPods() && !s.WillBeGone(object.ID, call.Step) }
-	if call.Parent != nil {
-		if workloads, err := objectsOf(ctx, s, call.Parent, remains); err != nil || len(workloads) > 0 {
-			return workloads, err
+	remains := func(id kube.ID) bool { return id.RunsPods() && !s.Task.DeletedBefore(id, s.step.Index) }
+	if s.call.Parent != nil {
+		if workloads := apply.Only(s.Resolver.Resolved(s.Task.Step(s.call.Parent)), remains); len(workloads) > 0 {
+			return workloads, nil
 		}
 	}
-	if touched := only(touchedBefore(s, call.Step), remains); len(touched) > 0 {
-		return touched, nil
-	}
-	return s.Installed(ctx, func(id kube.ID) bool {
-		return id.HasRollout() && s.WasWritten(id) && !s.WillBeGone(id, call.Step) && (s.IsDeclared(id) || s.Partial != nil)
-	})
-}
-
-// touchedBefore lists the objects that earlier steps apply, restart or scale.
-func touchedBefore(s *instance.Session, step *engine.Step) (touched []*instance.Object) {
+	var changed []*apply.Object
 	seen := map[kube.ID]bool{}
-	for earlier, objects := range s.Before(step) {
-		if !slices.Contains([]string{"apply", "recreate", "rollout-restart", "scale"}, earlier.Action) {
-			continue
-		}
-		for _, object := range objects {
-			if !seen[object.ID] {
-				seen[object.ID], touched = true, append(touched, object)
+	for _, step := range s.earlier() {
+		for _, object := range s.Resolver.Resolved(step) {
+			if changesWorkloads(step) && !seen[object.ID] && remains(object.ID) {
+				seen[object.ID], changed = true, append(changed, object)
 			}
 		}
 	}
-	return touched
-}
-
-func isTouchedBefore(s *instance.Session, step *engine.Step, object *instance.Object) bool {
-	return slices.ContainsFunc(touchedBefore(s, step), func(touched *instance.Object) bool { return touched.ID == object.ID })
+	if len(changed) > 0 {
+		return changed, nil
+	}
+	return s.Installed(ctx, func(id kube.ID) bool {
+		return id.HasRollout() && remains(id) && s.Journal.Inventory.Get(id).UID != "" && s.Task.MayDeclare(id)
+	})
 }

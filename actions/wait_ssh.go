@@ -18,7 +18,7 @@ type waitSSHParams struct {
 	Booting bool `json:"booting"`
 }
 
-func waitSSHAction() engine.Action { return hostAction[waitSSHParams]{do: waitSSH} }
+func waitSSHAction() engine.Action { return hostAction[waitSSHParams]{do: waitSSH, awaitsHost: true} }
 
 // waitSSH retries only what time can mend. A wrong host key never is.
 func waitSSH(ctx context.Context, host remote, call *engine.Call, params waitSSHParams) (engine.Result, error) {

@@ -44,3 +44,12 @@ func substitute(params map[string]any, resolve func(OutputRef) (string, error)) 
 	resolved, _ := visit(params).(map[string]any)
 	return resolved, firstErr
 }
+
+// ReadsOutput reports whether a step's params refer to the output of an earlier step.
+func (s *Step) ReadsOutput() (reads bool) {
+	_, _ = substitute(s.Params, func(OutputRef) (string, error) {
+		reads = true
+		return "", nil
+	})
+	return reads
+}

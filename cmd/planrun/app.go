@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun"
+	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/secret"
-	"github.com/planrun/planrun/internal/ssh"
 	"github.com/planrun/planrun/internal/suggest"
-	"github.com/planrun/planrun/internal/workspace"
 )
 
 // An app is one invocation of planrun.
@@ -20,12 +20,11 @@ type app struct {
 	out, progress report.Stream
 	mask          *secret.Mask
 
-	nickelPath, output string
-	cluster            clusterFlags
-	values             valueFlags
-	ssh                ssh.Options
-	env                string
-	readWorkspace      func() (*workspace.Workspace, error)
+	output  string
+	cluster planrun.ClusterOptions
+	source  planrun.LoadOptions
+	// authoring loads for the commands that only read and write files.
+	authoring *load.Loader
 	// closers end what a command has opened.
 	closers []func()
 }
@@ -43,8 +42,7 @@ func (a *app) root() *cli.Command {
 			"   planrun sandbox -- planrun init wireguard\n\n" +
 			"A TASKSERV is a name or a path. Where there is --env, @SERVICE is a service of planrun.ncl.\n\n" +
 			"Exit status: 0 done, 1 failed or refused, 2 bad usage or input, 3 differences found, 130 interrupted.",
-		Flags:  a.globalFlags(),
-		Before: a.withHosts,
+		Flags: a.globalFlags(),
 		Commands: slices.Concat(
 			inCategory("Run", a.operationCommand("init"), a.operationCommand("update"), a.operationCommand("delete"),
 				a.operationCommand("restart"), a.runCommand(), a.rollbackCommand(), a.unprotectCommand()),

@@ -13,8 +13,8 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/cluster"
 	"github.com/planrun/planrun/internal/cluster/topology"
-	"github.com/planrun/planrun/internal/operation"
 	"github.com/planrun/planrun/internal/report"
+	"github.com/planrun/planrun/internal/ssh"
 )
 
 // machineFlags are the flags of the cluster commands.
@@ -65,7 +65,7 @@ func (a *app) onCluster(flags *machineFlags, work func(context.Context, *cluster
 		if _, err := arguments(command, 0, 0); err != nil {
 			return err
 		}
-		if a.values.given() {
+		if a.hasValues() {
 			return usageError(command, "a cluster takes its values from its file, which --file names")
 		}
 		printer := a.printer(false)
@@ -84,11 +84,11 @@ func (a *app) onCluster(flags *machineFlags, work func(context.Context, *cluster
 }
 
 func (a *app) openCluster(ctx context.Context, file string, options cluster.Options) (*cluster.Cluster, error) {
-	loader, err := a.loader()
+	loader, err := a.evaluator()
 	if err != nil {
 		return nil, err
 	}
-	options.SSH, options.Timeout = a.ssh, a.cluster.timeout
+	options.SSH, options.Timeout = ssh.Options{ConfigFile: a.cluster.SSH.ConfigFile, AcceptNew: a.cluster.SSH.AcceptNewHostKeys, Mask: a.mask}, a.cluster.Timeout
 	c, err := cluster.Open(ctx, loader, file, options)
 	if err != nil {
 		return nil, badInput(err)
@@ -131,7 +131,7 @@ func (a *app) clusterStatus(ctx context.Context, c *cluster.Cluster) error {
 		report.Machines(a.out, status)
 	}
 	if err == nil && (status.Busy || status.Steps > 0 || status.Trouble != "") {
-		return operation.ErrDiffers
+		return exitStatus(exitDiffers)
 	}
 	return err
 }

@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun/internal/cluster"
-	"github.com/planrun/planrun/internal/private"
 )
 
 func (a *app) kubeconfigCommand(flags *machineFlags) *cli.Command {
@@ -53,24 +50,9 @@ func (a *app) temporaryKubeconfig(ctx context.Context, file string) (string, err
 	if err != nil {
 		return "", err
 	}
-	content, err := c.Kubeconfig(ctx)
-	if err != nil {
-		return "", err
+	path, remove, err := c.TemporaryKubeconfig(ctx)
+	if err == nil {
+		a.closers = append(a.closers, remove)
 	}
-	dir, err := os.MkdirTemp("", "planrun-")
-	if err != nil {
-		return "", err
-	}
-	a.closers = append(a.closers, func() { _ = os.RemoveAll(dir) })
-	path := filepath.Join(dir, "kubeconfig")
-	return path, private.Write(path, content)
-}
-
-// dialCluster is dial for an environment that names a cluster's file.
-func (a *app) dialCluster(ctx context.Context, file string) connection {
-	var err error
-	if a.cluster.kubeconfig, err = a.temporaryKubeconfig(ctx, file); err != nil {
-		return connection{err: err}
-	}
-	return a.dial(ctx)
+	return path, err
 }

@@ -1,94 +1,81 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"sync"
+	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/planrun/planrun/actions"
-	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
+	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/report"
-	"github.com/planrun/planrun/internal/text"
 )
 
-// A connection is a client that is opening its connection while Nickel runs.
-type connection struct {
-	client *kube.Client
-	err    error // held back, since a fault in the user's files comes first
-	// answers waits for the first reply, and returns what kept it from coming.
-	answers func() error
+// A target is what a command acts on: a cluster, and a taskserv or a workspace.
+type target struct {
+	// cluster is nil if it could not be found. connectErr is held back, since a
+	// fault in the user's files comes first, and steps on hosts need no cluster.
+	cluster    *planrun.Cluster
+	connectErr error
+	options    planrun.Options
+
+	// workspace is nil unless the command names a service of planrun.ncl, or all of them.
+	workspace *planrun.Workspace
+	source    planrun.LoadOptions
+	name      string
 }
 
-func (a *app) dial(ctx context.Context) connection {
-	client, err := kube.Connect(a.cluster.kubeconfig, a.cluster.context)
-	if err != nil {
-		return connection{err: badInput(err)}
-	}
-	answers := sync.OnceValue(func() error {
-		ctx, cancel := context.WithTimeout(ctx, a.cluster.timeout)
-		defer cancel()
-		_, err := client.Version(ctx)
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-			return nil // a gateway may serve the APIs and not the version
+// on does work on the target that a TASKSERV argument names, and prints its events.
+func (a *app) on(ctx context.Context, arg string, options planrun.Options, work func(target) error) (err error) {
+	t := target{source: a.source, name: arg, options: options}
+	connect := planrun.Connect
+	if service, isService := load.ServiceNamedBy(arg); isService {
+		if t.workspace, err = planrun.LoadWorkspace(ctx, a.source); err != nil {
+			return err
 		}
-		return err
-	})
-	go answers() //nolint:errcheck // those who need the result ask again
-	return connection{client: client, answers: answers}
-}
-
-// operateOnMany is operate for a workspace. A cluster that is down is one fault,
-// not one that each service must wait to meet.
-func (a *app) operateOnMany(ctx context.Context, to connection, options operation.Options, work func(operation.Operator) error) error {
-	return a.operate(ctx, to, options, func(operator operation.Operator) error {
-		if err := to.answers(); err != nil {
-			return fmt.Errorf("%s: %w", to.client.Target, err)
-		}
-		return work(operator)
-	})
-}
-
-// operate gives work an operator for the cluster, and prints its events.
-func (a *app) operate(ctx context.Context, to connection, options operation.Options, work func(operation.Operator) error) error {
-	if to.err != nil {
-		return to.err
+		t.name, connect = service, t.workspace.Connect
 	}
-	checking, cancel := context.WithTimeout(ctx, a.cluster.timeout)
-	defer cancel()
-	if err := to.client.CheckID(checking, a.cluster.id); err != nil {
-		return err
+	if t.cluster, t.connectErr = connect(ctx, a.cluster); t.connectErr == nil {
+		defer t.cluster.Close()
 	}
+
 	printer := a.printer(options.DryRun)
 	defer printer.Close()
-	options.Timeout, options.Aim = a.cluster.timeout, a.aim
-	return work(operation.Operator{Client: to.client, Actions: actions.For, Mask: a.mask, Report: printer.Print, Options: options})
+	t.options.Report, t.options.Timeout, t.options.SSH = printer.Print, a.cluster.Timeout, a.cluster.SSH
+	t.options.LockTimeout = cmp.Or(options.LockTimeout, -1) // the flag's zero means not to wait
+	if err = work(t); errors.Is(err, planrun.ErrNoCluster) {
+		return t.connectErr
+	}
+	return err
 }
 
-// aim makes a planrun or kubectl command that a message suggests reach this run's cluster.
-func (a *app) aim(command string) string {
-	if a.cluster.file != "" {
-		return "planrun cluster kubeconfig --file " + text.ShellWord(a.cluster.file) + " -- " + command
-	}
-	if a.cluster.kubeconfig != "" {
-		command += " --kubeconfig " + text.ShellWord(a.cluster.kubeconfig)
-	}
-	if a.cluster.context != "" {
-		command += " --context " + text.ShellWord(a.cluster.context)
-	}
-	return command
+// onWorkspace is [app.on] for all of planrun.ncl.
+func (a *app) onWorkspace(ctx context.Context, options planrun.Options, work func(target) error) error {
+	return a.on(ctx, "@", options, work)
 }
 
-// operateOn is operate for commands that need only an instance's name.
-func (a *app) operateOn(ctx context.Context, arg string, options operation.Options, work func(o operation.Operator, namespace, name string) error) error {
-	to := a.dialFor(ctx, arg)
-	namespace, name, err := a.identify(ctx, arg)
-	if err != nil {
-		return err
+// onInstance is [app.on] for commands that need only an instance's name.
+func (a *app) onInstance(ctx context.Context, arg string, options planrun.Options, work func(target, planrun.Instance) error) error {
+	return a.on(ctx, arg, options, func(t target) error {
+		instance, err := t.identify(ctx)
+		if err != nil {
+			return err
+		}
+		return work(t, instance)
+	})
+}
+
+func (t target) identify(ctx context.Context) (planrun.Instance, error) {
+	if t.workspace != nil {
+		return t.workspace.Identify(ctx, t.name)
 	}
-	return a.operate(ctx, to, options, func(operator operation.Operator) error { return work(operator, namespace, name) })
+	return planrun.Identify(ctx, t.name, t.source)
+}
+
+func (t target) load(ctx context.Context) (*planrun.Service, error) {
+	if t.workspace != nil {
+		return t.workspace.Load(ctx, t.name)
+	}
+	return planrun.Load(ctx, t.name, t.source)
 }
 
 func (a *app) printer(dryRun bool) report.Printer {

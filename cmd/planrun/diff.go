@@ -5,11 +5,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 )
 
 func (a *app) diffCommand() *cli.Command {
-	options := operation.Options{DryRun: true}
+	options := planrun.Options{DryRun: true}
 	return &cli.Command{
 		Name: "diff", Usage: "show what an operation would change in the cluster", ArgsUsage: "OPERATION TASKSERV", Flags: a.changeFlags(&options),
 		Description: "Compares the server's dry run with the live objects, and writes nothing. Exits 3 if they differ.\n\n" +

@@ -59,7 +59,7 @@ func verdict(check, message string, err error) finding {
 }
 
 func (a *app) checkNickel(ctx context.Context) finding {
-	program, err := nickel.Find(a.nickelPath, a.mask)
+	program, err := nickel.Find(a.source.Nickel, a.mask)
 	if err != nil {
 		return verdict("nickel", "", err)
 	}
@@ -72,20 +72,20 @@ func (a *app) checkNickel(ctx context.Context) finding {
 }
 
 func (a *app) checkCluster(ctx context.Context) finding {
-	client, err := kube.Connect(a.cluster.kubeconfig, a.cluster.context)
+	client, err := kube.Connect(a.cluster.Kubeconfig, a.cluster.Context)
 	if errors.Is(err, kube.ErrNoCluster) {
 		return finding{Check: "cluster", Status: "absent", Message: err.Error()}
 	}
 	if err != nil {
 		return verdict("cluster", "", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(doctorTimeout, a.cluster.timeout))
+	ctx, cancel := context.WithTimeout(ctx, min(doctorTimeout, a.cluster.Timeout))
 	defer cancel()
 	version, err := client.Version(ctx)
 	if err != nil {
 		return verdict("cluster", "", fmt.Errorf("%s: %w", client.Target, err))
 	}
-	return verdict("cluster", "Kubernetes "+version+" at "+client.Target, client.CheckID(ctx, a.cluster.id))
+	return verdict("cluster", "Kubernetes "+version+" at "+client.Target, client.CheckID(ctx, a.cluster.ID))
 }
 
 func checkSandbox(ctx context.Context) finding {

@@ -3,14 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun"
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
-	"github.com/planrun/planrun/internal/operation"
 	"github.com/planrun/planrun/internal/report"
 )
 
@@ -28,12 +29,20 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
+// exitFor ends a dry run that found differences with their status.
+func exitFor(err error, results ...planrun.Result) error {
+	if err == nil && slices.ContainsFunc(results, func(result planrun.Result) bool { return result.Differs }) {
+		return exitStatus(exitDiffers)
+	}
+	return err
+}
+
 // badInput marks a fault in what the user gave, found before anything was written.
 func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &instance.InputError{Err: err}
+	return &planrun.InputError{Err: err}
 }
 
 // run runs a command line. It is the one place that prints an error.
@@ -42,10 +51,13 @@ func (a *app) run(ctx context.Context, args []string) int {
 	for _, end := range a.closers {
 		end()
 	}
+	if lost := a.out.Err(); lost != nil && (err == nil || errors.Is(err, exitStatus(exitDiffers))) {
+		err = fmt.Errorf("writing the output: %w", lost)
+	}
 	if status, silent := errors.AsType[exitStatus](err); silent {
 		return int(status)
 	}
-	_, isInput := errors.AsType[*instance.InputError](err)
+	_, isInput := errors.AsType[*planrun.InputError](err)
 	_, isUsage := err.(cli.ExitCoder) //nolint:errorlint // a child process's wrapped error is one too
 	switch {
 	case err == nil:
@@ -53,8 +65,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case ctx.Err() != nil:
 		a.printError(interruption(err))
 		return exitInterrupted
-	case errors.Is(err, operation.ErrDiffers):
-		return exitDiffers
 	case isInput || isUsage:
 		a.printError(err.Error())
 		return exitBadInput

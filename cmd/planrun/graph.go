@@ -46,9 +46,9 @@ func (a *app) graph(ctx context.Context, command *cli.Command) (graph report.Gra
 		}
 		return report.GraphOf(plan), nil
 	}
-	services, err := a.services(ctx, command)
+	services, err := a.loader().Services(ctx)
 	if err != nil {
-		return graph, err
+		return graph, badInput(err)
 	}
 	services = services.LinkTenants(ctx)
 	for i, service := range services {

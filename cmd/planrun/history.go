@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 	"github.com/planrun/planrun/internal/report"
 )
 
@@ -19,13 +19,13 @@ func (a *app) historyCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return a.operateOn(ctx, args[0], operation.Options{}, func(operator operation.Operator, namespace, name string) error {
-				history, err := operator.History(ctx, namespace, name)
+			return a.onInstance(ctx, args[0], planrun.Options{}, func(t target, instance planrun.Instance) error {
+				history, err := planrun.History(ctx, t.cluster, instance, t.options)
 				if err != nil {
 					return err
 				}
 				if len(history) == 0 {
-					return fmt.Errorf("%s/%s has no history on %s", namespace, name, operator.Client.Target)
+					return fmt.Errorf("%s has no history on %s", instance, t.cluster)
 				}
 				return a.printHistory(history)
 			})
@@ -33,14 +33,14 @@ func (a *app) historyCommand() *cli.Command {
 	}
 }
 
-func (a *app) printHistory(history []operation.Revision) error {
+func (a *app) printHistory(history []planrun.Revision) error {
 	if !a.wantsJSON() {
 		return report.History(a.out, history)
 	}
 	for _, revision := range history {
 		line := struct {
 			Type string `json:"type"`
-			operation.Revision
+			planrun.Revision
 		}{"revision", revision}
 		if err := report.Line(a.out, line); err != nil {
 			return err

@@ -23,10 +23,10 @@ func (a *app) newCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if a.values.given() {
+			if a.hasValues() {
 				return usageError(command, "new takes no values; set their defaults in the new taskserv.ncl")
 			}
-			loader, err := a.loader()
+			loader, err := a.evaluator()
 			if err != nil {
 				return err
 			}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 )
 
 func (a *app) rollbackCommand() *cli.Command {
-	var options operation.Options
+	var options planrun.Options
 	return &cli.Command{
 		Name: "rollback", Usage: "put back the objects of an earlier revision", ArgsUsage: "TASKSERV [REVISION]", Flags: a.runFlags(&options),
 		Description: "The default is the previous successful revision. Keys, credentials and volumes are left alone,\n" +
@@ -25,8 +25,9 @@ func (a *app) rollbackCommand() *cli.Command {
 			if args[1] != "" && (err != nil || revision < 1) {
 				return usageError(command, "REVISION is a number from `planrun history`, not %q", args[1])
 			}
-			return a.operateOn(ctx, args[0], options, func(operator operation.Operator, namespace, name string) error {
-				return operator.Rollback(ctx, namespace, name, revision)
+			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
+				result, err := planrun.Rollback(ctx, t.cluster, instance, revision, t.options)
+				return exitFor(err, result)
 			})
 		},
 	}

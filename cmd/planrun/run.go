@@ -6,9 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/actions"
-	"github.com/planrun/planrun/internal/instance"
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 )
 
 // operationCommand returns the command for one of the four standard operations.
@@ -19,7 +17,7 @@ func (a *app) operationCommand(name string) *cli.Command {
 		"delete":  {"remove a taskserv; protected data and keys stay", "planrun delete wireguard --prune"},
 		"restart": {"restart a taskserv", "planrun restart wireguard -n vpn"},
 	}[name]
-	var options operation.Options
+	var options planrun.Options
 	return &cli.Command{
 		Name: name, Usage: help[0], ArgsUsage: "TASKSERV", Flags: a.runFlags(&options),
 		Description: fmt.Sprintf("Runs the steps that the taskserv's plan has for %s.\n\n   %s", name, help[1]),
@@ -34,7 +32,7 @@ func (a *app) operationCommand(name string) *cli.Command {
 }
 
 func (a *app) runCommand() *cli.Command {
-	var options operation.Options
+	var options planrun.Options
 	return &cli.Command{
 		Name: "run", Usage: "run any operation of a taskserv", ArgsUsage: "OPERATION TASKSERV", Flags: a.runFlags(&options),
 		Description: "A plan may name operations of its own.\n\n   planrun run backup postgres -n shop\n   planrun run backup @db --env prod",
@@ -48,29 +46,13 @@ func (a *app) runCommand() *cli.Command {
 	}
 }
 
-func (a *app) runOperation(ctx context.Context, name, arg string, options operation.Options) error {
-	to := a.dialFor(ctx, arg)
-	loaded, err := a.load(ctx, arg)
-	if err != nil {
-		return err
-	}
-	declaration, err := loaded.Declaration(ctx, name)
-	if err == nil {
-		err = check(declaration, options)
-	}
-	if err != nil {
-		return badInput(err)
-	}
-	if !actions.NeedCluster(declaration.Plan) {
-		return a.runOnHosts(ctx, declaration.Plan, options)
-	}
-	return a.operate(ctx, to, options, func(operator operation.Operator) error { return operator.Run(ctx, declaration) })
-}
-
-// check finds all that is wrong with a run and can be known offline.
-func check(declaration instance.Declaration, options operation.Options) error {
-	if options.Prune && declaration.Partial != nil {
-		return fmt.Errorf("--prune needs every operation to render, to know what is still wanted: %w", declaration.Partial)
-	}
-	return actions.For(declaration.Plan).Check(declaration.Plan)
+func (a *app) runOperation(ctx context.Context, name, arg string, options planrun.Options) error {
+	return a.on(ctx, arg, options, func(t target) error {
+		service, err := t.load(ctx)
+		if err != nil {
+			return err
+		}
+		result, err := planrun.Apply(ctx, t.cluster, service, name, t.options)
+		return exitFor(err, result)
+	})
 }

@@ -6,16 +6,15 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 	"github.com/planrun/planrun/internal/report"
-	"github.com/planrun/planrun/internal/workspace"
 )
 
 func (a *app) statusCommand() *cli.Command {
-	var parallel int
+	var options planrun.Options
 	return &cli.Command{
 		Name: "status", Usage: "show health, drift, leftovers and the last run", ArgsUsage: "[TASKSERV]",
-		Flags: []cli.Flag{a.envFlag(), parallelFlag(&parallel)},
+		Flags: []cli.Flag{a.envFlag(), parallelFlag(&options)},
 		Description: "Compares an instance, or with no argument every service of planrun.ncl, with its last successful\n" +
 			"revision. Writes nothing. Exits 3 if anything is missing, unready, drifted or left over.\n\n" +
 			"   planrun status wireguard\n   planrun status --env prod",
@@ -25,10 +24,13 @@ func (a *app) statusCommand() *cli.Command {
 				return err
 			}
 			if args[0] == "" {
-				return a.workspaceStatus(ctx, command, parallel)
+				return a.onWorkspace(ctx, options, func(t target) error {
+					statuses, err := planrun.WorkspaceStatus(ctx, t.cluster, t.workspace, t.options)
+					return cmp.Or(err, a.printStatus(statuses...))
+				})
 			}
-			return a.operateOn(ctx, args[0], operation.Options{}, func(operator operation.Operator, namespace, name string) error {
-				status, err := operator.Status(ctx, namespace, name)
+			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
+				status, err := planrun.Status(ctx, t.cluster, instance, t.options)
 				if err != nil {
 					return err
 				}
@@ -38,23 +40,11 @@ func (a *app) statusCommand() *cli.Command {
 	}
 }
 
-func (a *app) workspaceStatus(ctx context.Context, command *cli.Command, parallel int) error {
-	to := a.dialEnvironment(ctx)
-	services, err := a.services(ctx, command)
-	if err != nil {
-		return err
-	}
-	return a.operateOnMany(ctx, to, operation.Options{}, func(operator operation.Operator) error {
-		statuses, err := workspace.Status(ctx, operator, services, parallel)
-		return cmp.Or(err, a.printStatus(statuses...))
-	})
-}
-
-func (a *app) printStatus(statuses ...*operation.Status) (result error) {
+func (a *app) printStatus(statuses ...*planrun.InstanceStatus) (result error) {
 	for _, status := range statuses {
 		line := struct {
 			Type string `json:"type"`
-			*operation.Status
+			*planrun.InstanceStatus
 		}{"status", status}
 		if !a.wantsJSON() {
 			report.Status(a.out, status)
@@ -62,7 +52,7 @@ func (a *app) printStatus(statuses ...*operation.Status) (result error) {
 			return err
 		}
 		if status.Differs() {
-			result = operation.ErrDiffers
+			result = exitStatus(exitDiffers)
 		}
 	}
 	return result

@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/golden"
-	"github.com/planrun/planrun/internal/operation"
 	"github.com/planrun/planrun/internal/rehearsal"
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/taskserv"
@@ -32,14 +32,14 @@ func (a *app) testCommand() *cli.Command {
 			&cli.BoolFlag{Name: "live", Usage: "also run init, init again, update, restart and delete in a sandbox", Destination: &flags.live},
 		},
 		Action: func(ctx context.Context, command *cli.Command) error {
-			if a.values.given() {
+			if a.hasValues() {
 				return usageError(command, "a test takes its values from tests/CASE/values.ncl, not from flags")
 			}
 			cases, err := casesOf(command, flags)
 			if err != nil {
 				return err
 			}
-			loader, err := a.loader()
+			loader, err := a.evaluator()
 			if err != nil {
 				return err
 			}
@@ -101,7 +101,7 @@ func (a *app) runCase(ctx context.Context, loader taskserv.Loader, c taskserv.Ca
 	}
 	if flags.live && err == nil && result.Status != report.TestFailed {
 		a.progress.Linef("running %s in a sandbox", c)
-		options := operation.Options{Timeout: a.cluster.timeout, LockTimeout: operation.DefaultLockTimeout}
+		options := deploy.Options{Timeout: a.cluster.Timeout, LockTimeout: deploy.DefaultLockTimeout}
 		options.FailAfter = liveFailAfter
 		err = rehearsal.Run(ctx, loader, c, options, func(stage string) { result.Live = append(result.Live, stage) })
 	}

@@ -5,11 +5,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun"
 )
 
 func (a *app) unprotectCommand() *cli.Command {
-	var options operation.Options
+	var options planrun.Options
 	return &cli.Command{
 		Name: "unprotect", Usage: "let planrun delete a protected claim", ArgsUsage: "TASKSERV [CLAIM...]", Flags: []cli.Flag{a.envFlag(), lockFlag(&options)},
 		Description: "Lifts the protection from the claims, or from all of the instance's, and forgets which Secrets\n" +
@@ -20,8 +20,9 @@ func (a *app) unprotectCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return a.operateOn(ctx, args[0], options, func(operator operation.Operator, namespace, name string) error {
-				return operator.Unprotect(ctx, namespace, name, args[1:])
+			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
+				_, err := planrun.Unprotect(ctx, t.cluster, instance, t.options, args[1:]...)
+				return err
 			})
 		},
 	}

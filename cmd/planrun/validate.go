@@ -23,7 +23,7 @@ func (a *app) validateCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			loader, err := a.loader()
+			loader, err := a.evaluator()
 			if err != nil {
 				return err
 			}
@@ -45,10 +45,10 @@ func (a *app) validateCommand() *cli.Command {
 }
 
 func (a *app) faultsOf(ctx context.Context, loader taskserv.Loader, folder *taskserv.Folder) ([]validate.Fault, error) {
-	if !a.values.given() {
+	if !a.hasValues() {
 		return validate.Folder(ctx, loader, folder), ctx.Err()
 	}
-	set, err := a.values.gather(ctx, loader.Nickel, folder)
+	set, err := a.loader().Gather(ctx, loader.Nickel, folder)
 	if err != nil {
 		return nil, err
 	}

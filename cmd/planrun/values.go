@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/taskserv"
 )
@@ -30,12 +31,12 @@ func (a *app) valuesCommand() *cli.Command {
 }
 
 func (a *app) fields(ctx context.Context, arg string) ([]taskserv.Field, error) {
-	loader, request, err := a.request(ctx, arg)
+	loader, request, err := a.loader().Request(ctx, arg)
 	if err != nil {
 		return nil, err
 	}
 	fields, err := loader.Fields(ctx, request.Folder)
-	if _, isService := serviceNamedBy(arg); err != nil || !a.values.given() && !isService {
+	if _, isService := load.ServiceNamedBy(arg); err != nil || !a.hasValues() && !isService {
 		return fields, err
 	}
 	loaded, err := loader.Load(ctx, request)

@@ -41,6 +41,18 @@ func New(actionsFor func(*engine.Plan) engine.Actions, plans ...*engine.Plan) *B
 	return b
 }
 
+// Add enters an operation, unless it names an unknown action and so might do anything.
+// The caller sets Inputs once all are there.
+func (b *Bundle) Add(plan *engine.Plan, actions engine.Actions) error {
+	for step := range plan.Active() {
+		if actions[step.Action] == nil {
+			return actions.Check(plan)
+		}
+	}
+	b.Operations = append(b.Operations, NewOperation(plan, actions))
+	return nil
+}
+
 // Complete reports whether every operation rendered.
 func (b *Bundle) Complete() bool { return len(b.Unrendered) == 0 }
 

@@ -158,3 +158,17 @@ func AnyCreates(steps []*Step, matches func(Manifest) bool) bool {
 func AnyOpaque(steps []*Step) bool {
 	return slices.ContainsFunc(steps, func(step *Step) bool { return step.Opaque })
 }
+
+// Outcome returns, for each object that the operation creates or deletes, the step that decides how it ends up.
+func (o *Operation) Outcome() map[kube.ID]*Step {
+	last := map[kube.ID]*Step{}
+	for _, step := range o.Steps {
+		for i := 0; i < len(step.Manifests) && (step.Creates || step.Deletes); i++ {
+			id := step.Manifests[i].ID
+			if earlier := last[id]; earlier == nil || earlier.Deletes || step.Deletes || !step.SkipIfExists {
+				last[id] = step
+			}
+		}
+	}
+	return last
+}

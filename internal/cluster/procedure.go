@@ -5,7 +5,6 @@ import (
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/node"
 	"github.com/planrun/planrun/internal/ssh"
 )
 
@@ -42,7 +41,7 @@ func (p *procedure) addFunc(name string, do actionFunc) *engine.Step {
 // onCluster adds work that needs the API.
 func (p *procedure) onCluster(name string, do func(context.Context, *kube.Client) error) {
 	p.addFunc(name, func(ctx context.Context, _ *engine.Call) error {
-		client, err := p.connect(ctx)
+		client, err := p.Cluster(ctx)
 		if err != nil {
 			return err
 		}
@@ -50,14 +49,19 @@ func (p *procedure) onCluster(name string, do func(context.Context, *kube.Client
 	})
 }
 
-func (p *procedure) connect(ctx context.Context) (*kube.Client, error) {
+// A procedure is its own plan's target: its actions find the hosts and the API through it.
+
+func (p *procedure) String() string { return p.plan.Name }
+
+func (p *procedure) Hosts() *ssh.Pool { return p.cluster.hosts }
+
+func (p *procedure) Cluster(ctx context.Context) (*kube.Client, error) {
 	return p.cluster.client(ctx, p.peer)
 }
 
 func (p *procedure) run(ctx context.Context, report func(engine.Event)) error {
 	engine.NumberSteps(p.plan.Steps)
-	ctx = node.WithCluster(ssh.WithPool(ctx, p.cluster.hosts), p.connect)
-	return engine.Runner{Actions: p.actions, Timeout: p.cluster.options.Timeout, Report: report}.Run(ctx, &p.plan)
+	return engine.Runner{Actions: p.actions, Timeout: p.cluster.options.Timeout, Report: report, Target: p}.Run(ctx, &p.plan)
 }
 
 // An actionFunc adapts a function to [engine.Action].

@@ -46,3 +46,8 @@ func First(err error) error {
 	}
 	return err
 }
+
+// Do is [All] for a few different pieces of work, all at once.
+func Do(work ...func() error) error {
+	return All(len(work), len(work), func(i int) error { return work[i]() })
+}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
@@ -54,4 +55,20 @@ func Mentions(err error, name string) bool { return says(err, `"`+name+`"`, "nam
 // would leave null rather than empty. A plain patch has neither problem.
 func IsPruneFailure(err error) bool {
 	return says(err, "failed to prune fields") || apierrors.IsInvalid(err) && says(err, `Invalid value: "null"`)
+}
+
+// CauseOf returns what an error has in common with others of the same cause: the
+// server's reason for a refusal, without the name of the object that it refused.
+func CauseOf(err error) string {
+	if unknown, ok := errors.AsType[*UnknownKindError](err); ok {
+		return unknown.Error()
+	}
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || apierrors.IsInvalid(err) && !IsDeniedByAdmission(err) || apierrors.IsBadRequest(err) && !IsDeniedByAdmission(err) {
+		return err.Error()
+	}
+	if _, reason, found := strings.Cut(status.Error(), " is forbidden: "); found {
+		return reason
+	}
+	return status.Error()
 }

@@ -71,15 +71,18 @@ func (f *fixture) setStatus(ref kube.Ref, status params) {
 	f.must(f.Merge(f.t.Context(), ref, params{"status": status}, kube.Write{Subresource: "status"}))
 }
 
+func (f *fixture) String() string { return f.name }
+
+func (f *fixture) Cluster(context.Context) (*kube.Client, error) { return f.Client, nil }
+
 func (f *fixture) run(action string, timeout time.Duration, given params) error {
 	given["node"] = f.name
-	ctx := node.WithCluster(f.t.Context(), func(context.Context) (*kube.Client, error) { return f.Client, nil })
-	runner := engine.Runner{Actions: actions.Builtin(), Timeout: timeout, Report: func(event engine.Event) {
+	runner := engine.Runner{Actions: actions.Builtin(), Timeout: timeout, Target: f, Report: func(event engine.Event) {
 		if event.Type == engine.EventWaiting && f.onWait != nil {
 			f.onWait(event.Message)
 		}
 	}}
-	return runner.Run(ctx, &engine.Plan{Steps: []engine.Step{{Action: action, Params: given}}})
+	return runner.Run(f.t.Context(), &engine.Plan{Steps: []engine.Step{{Action: action, Params: given}}})
 }
 
 func TestWaitNodeWaitsForTheVersionAndForReady(t *testing.T) {

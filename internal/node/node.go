@@ -65,25 +65,19 @@ func Edit(ctx context.Context, client *kube.Client, name string, edit func(*kube
 
 // Cordon marks a Node unschedulable, or schedulable again.
 func Cordon(ctx context.Context, client *kube.Client, name string, unschedulable bool) (engine.Verb, error) {
-	return Edit(ctx, client, name, func(object *kube.Object) {
+	return Edit(ctx, client, name, Unschedulable(unschedulable))
+}
+
+// Unschedulable returns the edit that cordons a Node, or uncordons it.
+func Unschedulable(unschedulable bool) func(*kube.Object) {
+	return func(object *kube.Object) {
 		if kube.Field[bool](object, "spec", "unschedulable") != unschedulable {
 			_ = unstructured.SetNestedField(object.Object, unschedulable, "spec", "unschedulable") // spec is a record
 		}
-	})
+	}
 }
 
-// A Cluster connects to a cluster, which may not exist until it is called.
-type Cluster func(context.Context) (*kube.Client, error)
-
-type clusterKey struct{}
-
-// WithCluster returns a context through which node actions find their cluster.
-func WithCluster(ctx context.Context, cluster Cluster) context.Context {
-	return context.WithValue(ctx, clusterKey{}, cluster)
-}
-
-// ClusterFrom returns the cluster of ctx, or nil.
-func ClusterFrom(ctx context.Context) Cluster {
-	cluster, _ := ctx.Value(clusterKey{}).(Cluster)
-	return cluster
+// A Target is the target of a plan that acts on Nodes. Its cluster may not exist until it is asked for.
+type Target interface {
+	Cluster(ctx context.Context) (*kube.Client, error)
 }

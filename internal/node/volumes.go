@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/deploy/volumes"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -24,7 +24,7 @@ func ProtectedVolumes(ctx context.Context, client *kube.Client) ([]Volume, error
 	}
 	claimOf := map[string]kube.ID{} // by volume
 	for _, claim := range claims {
-		if instance.IsProtected(claim) {
+		if volumes.IsProtected(claim) {
 			claimOf[kube.Field[string](claim, "spec", "volumeName")] = kube.IDOf(claim)
 		}
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/operation"
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/taskserv"
 )
@@ -37,19 +37,19 @@ var stages = []stage{
 
 // Run runs init, init again, update, restart and delete, and tells passed of each
 // that succeeds. The case has a sandbox to itself, since delete leaves data behind.
-func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options operation.Options, passed func(stage string)) (err error) {
+func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options deploy.Options, passed func(stage string)) (err error) {
 	loader = loader.Apart()
 	defer func() { err = loader.Mask.Error(err) }()
 	loaded, err := loader.LoadCase(ctx, c)
 	if err != nil {
 		return err
 	}
-	declarations := make([]instance.Declaration, len(stages))
+	b, tasks := loaded.Bundle(ctx, actions.For), make([]bundle.Task, len(stages))
 	for i, stage := range stages {
-		if declarations[i], err = loaded.Declaration(ctx, stage.operation); err != nil {
+		if tasks[i], err = loaded.Task(ctx, b, stage.operation); err != nil {
 			return err
 		}
-		if actsOnHosts(declarations[i].Plan) {
+		if actsOnHosts(tasks[i].Plan) {
 			return ErrNeedsHosts
 		}
 	}
@@ -66,9 +66,9 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options o
 	if err := setUp(ctx, client, c, loaded); err != nil {
 		return err
 	}
-	operator := operation.Operator{Client: client, Actions: actions.For, Mask: loader.Mask, Options: options}
+	deployer := deploy.Deployer{Client: client, Actions: actions.For, Mask: loaded.Mask, Options: options}
 	for i, stage := range stages {
-		if err := stage.run(ctx, operator, declarations[i]); err != nil {
+		if err := stage.run(ctx, deployer, tasks[i]); err != nil {
 			return fmt.Errorf("%s: %w", stage.title, err)
 		}
 		passed(stage.title)
@@ -76,15 +76,16 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options o
 	return nil
 }
 
-func (s stage) run(ctx context.Context, operator operation.Operator, declaration instance.Declaration) error {
-	var changes []string
-	operator.Report = func(event engine.Event) {
-		if event.Change.Differs() || event.Change == engine.Restarted || event.Change == engine.Scaled {
-			changes = append(changes, fmt.Sprintf("step %s (%s): %s %s", event.Step, event.Action, event.Object, event.Change))
-		}
-	}
-	if err := operator.Run(ctx, declaration); err != nil {
+func (s stage) run(ctx context.Context, deployer deploy.Deployer, task bundle.Task) error {
+	result, err := deployer.Run(ctx, task)
+	if err != nil {
 		return err
+	}
+	var changes []string
+	for _, change := range result.Changes {
+		if change.Verb.Differs() || change.Verb == engine.Restarted || change.Verb == engine.Scaled {
+			changes = append(changes, fmt.Sprintf("step %s (%s): %s %s", change.Step, task.Step(&engine.Step{Number: change.Step}).Action, change.Object, change.Verb))
+		}
 	}
 	if s.repeat && len(changes) > 0 {
 		return errors.New("it should change nothing, but:\n" + strings.Join(changes, "\n"))

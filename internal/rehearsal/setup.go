@@ -8,7 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/manifest"
 	"github.com/planrun/planrun/internal/taskserv"
@@ -31,7 +31,7 @@ func setUp(ctx context.Context, client *kube.Client, c taskserv.Case, loaded *ta
 	if err != nil || len(file.Documents) == 0 {
 		return err
 	}
-	if err := instance.CheckFile(file); err != nil {
+	if err := bundle.CheckFile(file); err != nil {
 		return err
 	}
 	for _, document := range file.Documents {
@@ -53,7 +53,7 @@ func create(ctx context.Context, client *kube.Client, object *kube.Object, loade
 		// The namespace is made early, but as the instance's, whose init may apply it.
 		home := kube.Namespaces.Ref("", loaded.Namespace)
 		namespace := home.New()
-		namespace.SetAnnotations(map[string]string{instance.OwnerAnnotation: loaded.Namespace + "/" + loaded.Name})
+		namespace.SetAnnotations(map[string]string{bundle.OwnerAnnotation: loaded.Instance().String()})
 		if _, err := client.Apply(ctx, home, namespace, write); err != nil {
 			return err
 		}

@@ -7,11 +7,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun/internal/deploy"
 )
 
 // Status prints an instance's status.
-func Status(out Stream, status *operation.Status) {
+func Status(out Stream, status *deploy.Status) {
 	subject := status.Namespace + "/" + status.Name
 	if status.Service != "" {
 		subject = status.Service + ": " + subject
@@ -47,7 +47,7 @@ func Status(out Stream, status *operation.Status) {
 	}
 }
 
-func factsOf(out Stream, object operation.ObjectStatus) []string {
+func factsOf(out Stream, object deploy.ObjectStatus) []string {
 	facts := []string{out.Paint(Green, "ready")}
 	if !object.Ready {
 		facts[0] = out.Paint(Red, "not ready: ") + Printable(object.Reason)
@@ -56,7 +56,11 @@ func factsOf(out Stream, object operation.ObjectStatus) []string {
 		facts = append(facts, "protected")
 	}
 	if object.Leftover {
-		facts = append(facts, out.Paint(Yellow, "leftover")+" (--prune removes it)")
+		advice := "--prune removes it"
+		if object.KeptBecause != "" {
+			advice = "kept: " + object.KeptBecause
+		}
+		facts = append(facts, out.Paint(Yellow, "leftover")+" ("+advice+")")
 	}
 	if object.Drift != "" {
 		facts = append(facts, out.Paint(Yellow, "drift: ")+Printable(object.Drift))
@@ -65,7 +69,7 @@ func factsOf(out Stream, object operation.ObjectStatus) []string {
 }
 
 // History prints an instance's runs as a table.
-func History(out Stream, history []operation.Revision) error {
+func History(out Stream, history []deploy.Revision) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	rows := Stream{Writer: table}
 	rows.Linef("REVISION\tSTARTED\tOPERATION\tSTATUS\tBY\tNOTE")
@@ -80,7 +84,7 @@ func History(out Stream, history []operation.Revision) error {
 	return table.Flush()
 }
 
-func describeRun(run operation.Revision) string {
+func describeRun(run deploy.Revision) string {
 	if run.Restores != 0 {
 		return fmt.Sprintf("%s to %d", run.Operation, run.Restores)
 	}

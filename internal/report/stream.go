@@ -1,10 +1,13 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"unicode"
 
 	"golang.org/x/term"
@@ -15,15 +18,33 @@ type Stream struct {
 	io.Writer
 	terminal *os.File // nil in a pipe
 	colour   bool
+	failure  *atomic.Pointer[error]
 }
 
 // NewStream finds out whether out is a terminal that wants colour.
 func NewStream(out io.Writer) Stream {
 	file, isFile := out.(*os.File)
 	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
-		return Stream{Writer: out}
+		return Stream{Writer: out, failure: &atomic.Pointer[error]{}}
 	}
-	return Stream{Writer: out, terminal: file, colour: os.Getenv("NO_COLOR") == ""}
+	return Stream{Writer: out, terminal: file, failure: &atomic.Pointer[error]{}, colour: os.Getenv("NO_COLOR") == ""}
+}
+
+// Write remembers a failure for [Stream.Err]. A reader that has gone, as head does, is none.
+func (s Stream) Write(p []byte) (int, error) {
+	n, err := s.Writer.Write(p)
+	if err != nil && s.failure != nil && !errors.Is(err, syscall.EPIPE) {
+		s.failure.CompareAndSwap(nil, &err)
+	}
+	return n, err
+}
+
+// Err returns the first failure to write, as to a full disk.
+func (s Stream) Err() error {
+	if s.failure == nil || s.failure.Load() == nil {
+		return nil
+	}
+	return *s.failure.Load()
 }
 
 // A Style is a colour or a weight.
@@ -49,7 +70,7 @@ func (s Stream) Paint(style Style, text string) string {
 
 // Linef writes a line. A stream that is closed is no reason to stop a run.
 func (s Stream) Linef(format string, args ...any) {
-	_, _ = fmt.Fprintln(s.Writer, strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	_, _ = fmt.Fprintln(s, strings.TrimRight(fmt.Sprintf(format, args...), " "))
 }
 
 // Diff writes a unified diff, in colour if the stream takes it.
@@ -60,7 +81,7 @@ func (s Stream) Diff(diff string) {
 		if style != "" {
 			line = s.Paint(style, line)
 		}
-		_, _ = fmt.Fprintln(s.Writer, line)
+		_, _ = fmt.Fprintln(s, line)
 	}
 }
 

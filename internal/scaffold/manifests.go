@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/manifest"
 	"github.com/planrun/planrun/internal/text"
@@ -123,7 +123,7 @@ func splitObjects(path string, raw []byte) ([]object, error) {
 	if err != nil || len(documents) == 0 {
 		return nil, err
 	}
-	if err := instance.CheckFile(&engine.File{Path: path, Documents: documents}); err != nil {
+	if err := bundle.CheckFile(&engine.File{Path: path, Documents: documents}); err != nil {
 		return nil, err
 	}
 

@@ -56,6 +56,10 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := h.sessions.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer h.sessions.Release(1)
 	output := newOutput(command)
 
 	ended, finished := context.WithCancel(context.Background())

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 // A connection is dead after this many keep-alive intervals without a reply.
@@ -33,6 +34,7 @@ type Host struct {
 	target     Target
 	dialling   chan struct{} // a mutex whose wait can be cancelled
 	connection atomic.Pointer[connection]
+	sessions   *semaphore.Weighted
 }
 
 // A connection is one logged-in SSH client.
@@ -41,8 +43,11 @@ type connection struct {
 	closed chan struct{}
 }
 
+// maxSessions keeps the commands on one connection under sshd's default limit of 10.
+const maxSessions = 8
+
 func newHost(pool *Pool, target Target) *Host {
-	return &Host{pool: pool, target: target, dialling: make(chan struct{}, 1)}
+	return &Host{pool: pool, target: target, dialling: make(chan struct{}, 1), sessions: semaphore.NewWeighted(maxSessions)}
 }
 
 // Dial connects to a TCP address as the host sees it.

@@ -86,15 +86,8 @@ func (p *Pool) HostName(ctx context.Context, target Target) (string, error) {
 	return s.host, nil
 }
 
-type poolKey struct{}
+// String names the pool as the target of a plan.
+func (*Pool) String() string { return "hosts" }
 
-// WithPool returns a context through which actions find the pool.
-func WithPool(ctx context.Context, pool *Pool) context.Context {
-	return context.WithValue(ctx, poolKey{}, pool)
-}
-
-// PoolFrom returns the pool of ctx, or nil.
-func PoolFrom(ctx context.Context) *Pool {
-	pool, _ := ctx.Value(poolKey{}).(*Pool)
-	return pool
-}
+// Hosts returns the pool, so that it can be the whole target of a plan.
+func (p *Pool) Hosts() *Pool { return p }

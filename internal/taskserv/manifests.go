@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -20,10 +21,12 @@ func (t *Taskserv) Manifests(ctx context.Context, name string) ([]*kube.Object, 
 	}
 	var all []*kube.Object
 	for _, file := range files {
-		if err := instance.CheckFile(file); err != nil {
+		if err := bundle.CheckFile(file); err != nil {
 			return nil, err
 		}
-		all = append(all, instance.Manifests(&engine.Step{File: file})...)
+		for _, manifest := range bundle.ManifestsIn(file, t.Namespace) {
+			all = append(all, manifest.Object)
+		}
 	}
 	crds := slices.DeleteFunc(slices.Clone(all), func(m *kube.Object) bool { return !kube.IDOf(m).Is(kube.CRDs) })
 
@@ -58,7 +61,7 @@ func (t *Taskserv) Files(ctx context.Context, name string) ([]*engine.File, erro
 			return nil, err
 		}
 		for step := range plan.Active() {
-			if instance.Creates(step) && step.File != nil && !slices.Contains(files, step.File) {
+			if actions.Builtin().Effects(plan, step).Creates && step.File != nil && !slices.Contains(files, step.File) {
 				files = append(files, step.File)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -107,7 +106,7 @@ func waitsTooEarly(plan *engine.Plan) error {
 		for _, id := range createdBy(plan, step) {
 			faults, exists[id] = append(faults, awaited[id]), true
 		}
-		if instance.Creates(step) {
+		if effectsOf(plan, step).Creates {
 			started = append(started, objectsOf(plan, step)...)
 		}
 		for _, workload := range waitedFor(plan, step, parent, started) {
@@ -123,12 +122,10 @@ func waitsTooEarly(plan *engine.Plan) error {
 }
 
 func createdBy(plan *engine.Plan, step *engine.Step) (ids []kube.ID) {
-	switch {
-	case step.Action == "create-credentials":
-		return []kube.ID{kube.Secrets.Ref(plan.Namespace, plan.Name+"-credentials").ID}
-	case step.Action == "bootstrap-keypair":
-		return []kube.ID{kube.Secrets.Ref(plan.Namespace, plan.Name+"-keypair").ID}
-	case instance.Creates(step):
+	switch effects := effectsOf(plan, step); {
+	case effects.Secret != "":
+		return []kube.ID{kube.Secrets.Ref(plan.Namespace, effects.Secret).ID}
+	case effects.Creates:
 		for _, o := range objectsOf(plan, step) {
 			ids = append(ids, o.id)
 		}

@@ -1,12 +1,12 @@
 package validate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
+	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -21,14 +21,16 @@ type object struct {
 
 func objectsOf(plan *engine.Plan, step *engine.Step) []object {
 	var objects []object
-	for i, manifest := range instance.Manifests(step) {
-		id := kube.IDOf(manifest)
-		id.Namespace = cmp.Or(id.Namespace, plan.Namespace)
-		if id.Kind != "" && id.Name != "" { // the step's own check reports the others
-			objects = append(objects, object{Object: manifest, id: id, step: step, line: step.File.Documents[i].Line})
+	for _, manifest := range bundle.ManifestsIn(step.File, plan.Namespace) {
+		if manifest.Kind != "" && manifest.Name != "" { // the step's own check reports the others
+			objects = append(objects, object{Object: manifest.Object, id: manifest.ID, step: step, line: manifest.Line})
 		}
 	}
 	return objects
+}
+
+func effectsOf(plan *engine.Plan, step *engine.Step) engine.Effects {
+	return actions.Builtin().Effects(plan, step)
 }
 
 // declaredBy returns the objects that the plans create, listing each file once.
@@ -37,7 +39,7 @@ func declaredBy(plans ...*engine.Plan) []object {
 	seen := map[*engine.File]bool{}
 	for _, plan := range plans {
 		for step := range plan.Active() {
-			if instance.Creates(step) && !seen[step.File] {
+			if effectsOf(plan, step).Creates && !seen[step.File] {
 				seen[step.File], objects = true, append(objects, objectsOf(plan, step)...)
 			}
 		}
@@ -63,7 +65,7 @@ func forgotten(install, remove *engine.Plan) error {
 	deleted := map[kube.ID]bool{}
 	emptied := map[string]bool{}
 	for step := range remove.Active() {
-		if !instance.Deletes(step) {
+		if !effectsOf(remove, step).Deletes {
 			continue
 		}
 		for _, o := range objectsOf(remove, step) {

@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -17,8 +16,8 @@ func (s Services) RefuseOverlap() error {
 	var faults []error
 	owners, told := map[kube.ID]*Service{}, map[[2]*Service]bool{}
 	for _, service := range s {
-		owned := ownedAfter(service.Declaration.Of("init").Plan)
-		maps.Copy(owned, ownedAfter(service.Declaration.Of("update").Plan))
+		owned := ownedAfter(service.Bundle.Task(bundle.Init).Operation)
+		maps.Copy(owned, ownedAfter(service.Bundle.Task(bundle.Update).Operation))
 		for _, id := range slices.SortedFunc(maps.Keys(owned), kube.ID.Compare) {
 			switch pair := [2]*Service{owners[id], service}; {
 			case owners[id] == nil:
@@ -33,20 +32,20 @@ func (s Services) RefuseOverlap() error {
 	return errors.Join(faults...)
 }
 
-// ownedAfter returns the objects that a plan must own and leaves in place, each
-// with its file and line.
-func ownedAfter(plan *engine.Plan) map[kube.ID]string {
+// ownedAfter returns the objects that an operation must own and leaves in place,
+// each with its file and line.
+func ownedAfter(operation *bundle.Operation) map[kube.ID]string {
 	owned := map[kube.ID]string{}
-	for step := range plan.Active() {
-		for i, manifest := range instance.Manifests(step) {
-			id := kube.IDOf(manifest).In(plan.Namespace)
+	for _, step := range operation.Steps {
+		for _, manifest := range step.Manifests {
+			id := manifest.ID
 			if kube.LooksClusterScoped(id.GroupKind(), nil) {
 				id = id.ClusterWide()
 			}
-			if instance.Deletes(step) {
+			if step.Deletes {
 				delete(owned, id)
-			} else if instance.Creates(step) && !step.SkipIfExists {
-				owned[id] = fmt.Sprintf("%s:%d", step.File.Path, step.File.Documents[i].Line)
+			} else if bundle.Enforces(step) {
+				owned[id] = fmt.Sprintf("%s:%d", step.Objects.Path, manifest.Line)
 			}
 		}
 	}

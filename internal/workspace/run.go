@@ -2,29 +2,61 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy"
+	"github.com/planrun/planrun/internal/fanout"
 )
+
+// DefaultParallel is how many services are worked on at once.
+const DefaultParallel = 16
+
+// A Fleet runs many services on one cluster.
+type Fleet struct {
+	// Deployer is copied for each service, which has its own mask.
+	Deployer deploy.Deployer
+	Parallel int
+}
+
+func (f Fleet) deployerFor(service *Service) deploy.Deployer {
+	d := f.Deployer
+	d.Service, d.Mask = service.Name, service.Taskserv.Mask
+	return d
+}
+
+// Render gives each service its bundle, and checks the operations that are to run.
+func (f Fleet) Render(ctx context.Context, services Services, operations ...string) error {
+	return services.Each(func(service *Service) error {
+		service.Bundle = service.Taskserv.Bundle(ctx, f.Deployer.Actions)
+		for _, operation := range operations {
+			task, err := service.Taskserv.Task(ctx, service.Bundle, operation)
+			if err == nil {
+				err = f.Deployer.Check(task)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", operation, err)
+			}
+		}
+		return nil
+	})
+}
 
 // Up brings services to their declared state, each after those that it requires.
 // Those in reinit run init even if they are installed.
-func Up(ctx context.Context, operator operation.Operator, services, reinit Services, parallel int) error {
+func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Result, error) {
 	return schedule{
-		operator: operator, operation: operation.UpOperation, parallel: parallel,
+		report: f.Deployer.Report, operation: deploy.Up, parallel: f.Parallel,
 		before: func(service *Service) Services { return service.Requires },
-		work: func(operator operation.Operator, service *Service, pending string) error {
-			return operator.Converge(ctx, service.Declaration, operation.Convergence{Init: slices.Contains(reinit, service), Pending: pending})
+		work: func(service *Service, pending string) (deploy.Result, error) {
+			return f.deployerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
 		},
 	}.run(ctx, services)
 }
 
 // Down deletes the chosen ones of a workspace's services, each after those that require it.
-func Down(ctx context.Context, operator operation.Operator, all, chosen Services, parallel int) error {
+func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result, error) {
 	direct := map[*Service]Services{}
 	for _, service := range all {
 		for _, required := range service.Requires {
@@ -41,24 +73,24 @@ func Down(ctx context.Context, operator operation.Operator, all, chosen Services
 				continue
 			}
 			if !checked[dependant] {
-				if err := refuseToStrand(ctx, operator, dependant, service); err != nil {
-					return err
+				if err := f.refuseToStrand(ctx, dependant, service); err != nil {
+					return nil, err
 				}
 			}
 			checked[dependant], dependants[service] = true, dependants[service].with(direct[dependant]...)
 		}
 	}
 	return schedule{
-		operator: operator, operation: "delete", parallel: parallel,
+		report: f.Deployer.Report, operation: bundle.Delete, parallel: f.Parallel,
 		before: func(service *Service) Services { return dependants[service] },
-		work: func(operator operation.Operator, service *Service, pending string) error {
-			return operator.Retire(ctx, service.Declaration, pending)
+		work: func(service *Service, pending string) (deploy.Result, error) {
+			return f.deployerFor(service).Uninstall(ctx, service.Bundle, pending)
 		},
 	}.run(ctx, chosen)
 }
 
-func refuseToStrand(ctx context.Context, operator operation.Operator, dependant, required *Service) error {
-	present, err := operator.IsPresent(ctx, dependant.Taskserv.Namespace, dependant.Taskserv.Name)
+func (f Fleet) refuseToStrand(ctx context.Context, dependant, required *Service) error {
+	present, err := f.deployerFor(dependant).IsPresent(ctx, dependant.Taskserv.Instance())
 	if present {
 		return fmt.Errorf("%s is installed and requires %s; to delete both, name both", dependant.Name, required.Name)
 	}
@@ -66,31 +98,19 @@ func refuseToStrand(ctx context.Context, operator operation.Operator, dependant,
 }
 
 // Status examines every service. It returns those that it could, and the faults of the rest.
-func Status(ctx context.Context, operator operation.Operator, services Services, parallel int) ([]*operation.Status, error) {
-	statuses, faults := make([]*operation.Status, len(services)), make([]error, len(services))
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i, service := range services {
-		group.Go(func() error {
-			status, err := operator.Status(ctx, service.Taskserv.Namespace, service.Taskserv.Name)
-			if faults[i] = service.fault(err); err == nil {
-				status.Service, statuses[i] = service.Name, status
-				status.Notes = append(status.Notes, service.edits(ctx, status)...)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the faults are in their slots
-	return slices.DeleteFunc(statuses, func(status *operation.Status) bool { return status == nil }), errors.Join(faults...)
-}
-
-// edits tells of changes to the service's files that have not been deployed.
-func (s *Service) edits(ctx context.Context, status *operation.Status) []string {
-	if !status.Installed {
+func (f Fleet) Status(ctx context.Context, services Services) ([]*deploy.Status, error) {
+	statuses := make([]*deploy.Status, len(services))
+	err := fanout.All(len(services), f.Parallel, func(i int) error {
+		service := services[i]
+		status, err := f.deployerFor(service).Status(ctx, service.Taskserv.Instance())
+		if err != nil {
+			return service.fault(err)
+		}
+		if status.Installed && service.Taskserv.Bundle(ctx, f.Deployer.Actions).Inputs != status.Inputs {
+			status.Notes = append(status.Notes, "its values or files are not those of this revision; `planrun up --dry-run` shows what would change")
+		}
+		statuses[i] = status
 		return nil
-	}
-	if declaration, err := s.Taskserv.Declaration(ctx, "update"); err == nil && declaration.Inputs == status.Inputs {
-		return nil
-	}
-	return []string{"its values or files are not those of this revision; `planrun up --dry-run` shows what would change"}
+	})
+	return slices.DeleteFunc(statuses, func(status *deploy.Status) bool { return status == nil }), err
 }

@@ -2,24 +2,26 @@ package workspace
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/operation"
+	"github.com/planrun/planrun/internal/deploy"
 )
 
 // A schedule does work for each service once those before it have succeeded.
 // A failure stops only the services that wait for it.
 type schedule struct {
-	operator  operation.Operator
+	report    func(engine.Event)
 	operation string
 	parallel  int
 	before    func(*Service) Services
 	// work is told, in a dry run, of an earlier service that would have changed.
-	work func(operator operation.Operator, service *Service, pending string) error
+	work func(service *Service, pending string) (deploy.Result, error)
 
 	tasks map[*Service]*task
 	slots chan struct{}
@@ -28,15 +30,30 @@ type schedule struct {
 // A task is one service's part in a schedule.
 type task struct {
 	done    chan struct{}
+	result  deploy.Result
 	err     error
 	culprit string // the service whose failure stops this one and its dependants
 	pending string // the service whose changes a dry run has not made
 }
 
-func (s schedule) run(ctx context.Context, services Services) error {
+// ServiceErrors are the failures in a run over a workspace, by service.
+type ServiceErrors map[string]error
+
+func (e ServiceErrors) Error() string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		lines = append(lines, fmt.Sprintf("service %s: %v", name, e[name]))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// run returns a result for each service, in order.
+func (s schedule) run(ctx context.Context, services Services) (results []deploy.Result, err error) {
 	s.tasks, s.slots = map[*Service]*task{}, make(chan struct{}, s.parallel)
 	for _, service := range services {
-		s.tasks[service] = &task{done: make(chan struct{})}
+		s.tasks[service] = &task{done: make(chan struct{}), result: deploy.Result{
+			Service: service.Name, Name: service.Taskserv.Name, Namespace: service.Taskserv.Namespace, Operation: s.operation, Status: engine.Skipped,
+		}}
 	}
 	var running sync.WaitGroup
 	for _, service := range services {
@@ -44,33 +61,32 @@ func (s schedule) run(ctx context.Context, services Services) error {
 	}
 	running.Wait()
 
-	var faults []string
-	var differs error
+	failures := ServiceErrors{}
 	for _, service := range services {
-		if err := s.tasks[service].err; errors.Is(err, operation.ErrDiffers) {
-			differs = err
-		} else if err != nil {
-			faults = append(faults, service.fault(err).Error())
+		results = append(results, s.tasks[service].result)
+		if err := s.tasks[service].err; err != nil {
+			failures[service.Name] = err
 		}
 	}
-	if len(faults) > 0 {
-		// Only the text is passed on. One service's bad input does not mean that nothing was written.
-		return errors.New(strings.Join(faults, "\n"))
+	if len(failures) > 0 {
+		return results, failures
 	}
-	return differs
+	return results, nil
 }
 
 func (s schedule) perform(ctx context.Context, service *Service) {
 	this := s.tasks[service]
 	defer close(this.done)
-	if s.awaitEarlier(service); this.culprit != "" && ctx.Err() == nil {
-		s.report(service, engine.Event{Type: engine.EventRunFinished, Status: engine.Skipped, Message: "skipped, because " + this.culprit + " failed"})
+	s.awaitEarlier(service)
+	if this.culprit != "" && ctx.Err() == nil {
+		this.result.Message = "skipped, because " + this.culprit + " failed"
+		s.announce(service, engine.Event{Type: engine.EventRunFinished, Status: engine.Skipped, Message: this.result.Message})
 		return
 	}
 	select {
 	case s.slots <- struct{}{}:
 	default:
-		s.report(service, engine.Event{Type: engine.EventWaiting, Message: "its turn"})
+		s.announce(service, engine.Event{Type: engine.EventWaiting, Message: "its turn"})
 		s.slots <- struct{}{}
 	}
 	defer func() { <-s.slots }()
@@ -78,13 +94,11 @@ func (s schedule) perform(ctx context.Context, service *Service) {
 		return
 	}
 
-	operator := s.operator
-	operator.Report = func(event engine.Event) { s.pass(service, event) }
-	switch this.err = s.work(operator, service, this.pending); {
-	case errors.Is(this.err, operation.ErrDiffers):
-		this.pending = service.Name
-	case this.err != nil:
+	this.result, this.err = s.work(service, this.pending)
+	if this.err != nil {
 		this.culprit = service.Name
+	} else if this.result.Differs {
+		this.pending = service.Name
 	}
 }
 
@@ -99,7 +113,7 @@ func (s schedule) awaitEarlier(service *Service) {
 		select {
 		case <-other.done:
 		default:
-			s.report(service, engine.Event{Type: engine.EventWaiting, Message: earlier.Name})
+			s.announce(service, engine.Event{Type: engine.EventWaiting, Message: earlier.Name})
 			<-other.done
 		}
 		if other.pending != "" {
@@ -111,15 +125,11 @@ func (s schedule) awaitEarlier(service *Service) {
 	}
 }
 
-// report tells of a service whose run has not begun.
-func (s schedule) report(service *Service, event engine.Event) {
+// announce tells of a service whose run has not begun.
+func (s schedule) announce(service *Service, event engine.Event) {
 	event.Time, event.Operation = time.Now(), s.operation
-	event.Name, event.Namespace = service.Taskserv.Name, service.Taskserv.Namespace
-	s.pass(service, event)
-}
-
-func (s schedule) pass(service *Service, event engine.Event) {
-	if event.Service = service.Name; s.operator.Report != nil {
-		s.operator.Report(event)
+	event.Service, event.Name, event.Namespace = service.Name, service.Taskserv.Name, service.Taskserv.Namespace
+	if s.report != nil {
+		s.report(event)
 	}
 }

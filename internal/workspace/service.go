@@ -1,16 +1,14 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/planrun/planrun/internal/instance"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/taskserv"
 )
@@ -19,9 +17,9 @@ import (
 type Service struct {
 	Name     string
 	Requires Services
-	// Taskserv is set by [Workspace.Evaluate], and Declaration by whoever runs the service.
-	Taskserv    *taskserv.Taskserv
-	Declaration instance.Declaration
+	// Taskserv is set by [Workspace.Evaluate], and Bundle by [Fleet.Render].
+	Taskserv *taskserv.Taskserv
+	Bundle   *bundle.Bundle
 
 	folder   *taskserv.Folder
 	required []string
@@ -118,16 +116,7 @@ func (s Services) with(others ...*Service) Services {
 // Each does offline work for every service, on all processors, and returns the
 // faults of all, each under its service's name.
 func (s Services) Each(work func(*Service) error) error {
-	faults := make([]error, len(s))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, service := range s {
-		group.Go(func() error {
-			faults[i] = service.fault(work(service))
-			return nil
-		})
-	}
-	return errors.Join(group.Wait(), errors.Join(faults...))
+	return fanout.All(len(s), runtime.GOMAXPROCS(0), func(i int) error { return s[i].fault(work(s[i])) })
 }
 
 func (s *Service) fault(err error) error {

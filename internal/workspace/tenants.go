@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/planrun/planrun/actions"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -37,7 +39,7 @@ func (s *Service) ownedNamespaces(ctx context.Context) (namespaces []string) {
 	if err != nil {
 		return nil
 	}
-	for id := range ownedAfter(plan) {
+	for id := range ownedAfter(bundle.NewOperation(plan, actions.Builtin())) {
 		if id.Is(kube.Namespaces) {
 			namespaces = append(namespaces, id.Name)
 		}

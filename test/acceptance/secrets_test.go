@@ -42,7 +42,7 @@ func TestOnlyNotFoundMeansThatASecretIsAbsent(t *testing.T) {
 				}
 				return proxy.Pass()
 			})
-			p.fails("init app").says("step 1 (create-credentials)", "step 2 (bootstrap-keypair)", "nothing was changed")
+			p.fails("init app").says("step 1 (create-credentials)", "app-keypair", "nothing was changed")
 			if writes := between.Writes(); len(writes) > 0 {
 				t.Errorf("the run sent %v", writes)
 			}

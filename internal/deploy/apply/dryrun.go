@@ -19,6 +19,8 @@ import (
 type DryRun struct {
 	Client  *kube.Client
 	Journal *journal.Journal
+	// NamespaceMissing means that the server would refuse any Create, whatever the run will find.
+	NamespaceMissing bool
 }
 
 // Apply returns the object as the run would leave it.
@@ -89,6 +91,9 @@ func (w DryRun) willHaveRoom(id kube.ID, err error) bool {
 
 // Create tries to make an object.
 func (w DryRun) Create(ctx context.Context, ref kube.Ref, object *kube.Object) error {
+	if w.NamespaceMissing {
+		return nil
+	}
 	if _, err := w.Client.Create(ctx, ref, object, kube.Write{DryRun: true}); !w.willHaveRoom(ref.ID, err) {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/planrun/planrun/internal/clock"
 	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/state"
 )
 
@@ -51,6 +52,7 @@ func (j *Journal) WithRoom(ctx context.Context, keep int, create func() error) e
 // only when it is needed. It is safe for concurrent use.
 type History struct {
 	store *state.Store
+	mask  *secret.Mask
 	refs  []state.SnapshotRef // newest first
 
 	mu      sync.Mutex
@@ -60,16 +62,22 @@ type History struct {
 	index    []map[kube.ID]*kube.Object
 }
 
-// NewHistory returns the history of a record.
-func NewHistory(store *state.Store, record *state.Record) *History {
-	return &History{store: store, refs: record.Snapshots(), loaders: map[state.SnapshotRef]func() (*state.Snapshot, error){}}
+// NewHistory returns the history of a record. The mask learns the secrets of each snapshot that is read.
+func NewHistory(store *state.Store, record *state.Record, mask *secret.Mask) *History {
+	return &History{store: store, mask: mask, refs: record.Snapshots(), loaders: map[state.SnapshotRef]func() (*state.Snapshot, error){}}
 }
 
 // Load returns a snapshot. Callers share it.
 func (h *History) Load(ctx context.Context, ref state.SnapshotRef) (*state.Snapshot, error) {
 	h.mu.Lock()
 	if h.loaders[ref] == nil {
-		h.loaders[ref] = sync.OnceValues(func() (*state.Snapshot, error) { return h.store.LoadSnapshot(ctx, &ref) })
+		h.loaders[ref] = sync.OnceValues(func() (*state.Snapshot, error) {
+			snapshot, err := h.store.LoadSnapshot(ctx, &ref)
+			if err == nil {
+				h.mask.Add(snapshot.Secrets...)
+			}
+			return snapshot, err
+		})
 	}
 	load := h.loaders[ref]
 	h.mu.Unlock()

@@ -1,0 +1,87 @@
+package planrun
+
+import (
+	"context"
+
+	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/load"
+	"github.com/planrun/planrun/internal/secret"
+	"github.com/planrun/planrun/internal/taskserv"
+)
+
+// LoadOptions say where to look for a taskserv, and which values to give it.
+type LoadOptions struct {
+	// Dir is where the search for taskservs/ and planrun.ncl starts. The default is the working directory.
+	Dir string
+	// Env names an environment of planrun.ncl.
+	Env string
+
+	// The values are taken in this order, and later ones win. ValuesFiles are
+	// Nickel, YAML, JSON or TOML. Values may hold whatever JSON can encode.
+	ValuesFiles []string
+	Values      map[string]any
+	Set         []Assignment
+	Namespace   string
+
+	// Nickel is the path of the nickel program, instead of $PLANRUN_NICKEL or a search.
+	Nickel string
+	// Actions are actions of your own, which plans may name beside the built-in ones.
+	Actions engine.Actions
+}
+
+// An Assignment sets one value from the text KEY=VALUE, as --set and --set-string do.
+type Assignment = load.Assignment
+
+// An Instance is one installation of a taskserv.
+type Instance struct{ Namespace, Name string }
+
+func (i Instance) String() string { return bundle.Instance(i).String() }
+
+// A Service is a taskserv with its values, and all of its operations rendered. It is safe for concurrent use.
+type Service struct {
+	taskserv *taskserv.Taskserv
+	bundle   *bundle.Bundle
+	loader   *load.Loader
+	// clusterID is what the service's environment pins, if anything.
+	clusterID string
+}
+
+// Instance names the installation that the service's operations act on.
+func (s *Service) Instance() Instance { return Instance(s.bundle.Instance) }
+
+// Load evaluates and renders a taskserv. It is named as on the command line: by
+// its name, its path, or as @SERVICE of planrun.ncl. An operation that does not
+// render is an error only for a run of that operation.
+func Load(ctx context.Context, taskserv string, options LoadOptions) (*Service, error) {
+	return loadService(ctx, options.loader(), taskserv)
+}
+
+// Identify returns the instance that a taskserv would install, and needs none of its
+// required values. With a Namespace, taskserv may be just the instance's name.
+func Identify(ctx context.Context, taskserv string, options LoadOptions) (Instance, error) {
+	return identify(ctx, options.loader(), taskserv)
+}
+
+func (o LoadOptions) loader() *load.Loader { return load.New(load.Options(o), &secret.Mask{}) }
+
+func loadService(ctx context.Context, loader *load.Loader, arg string) (*Service, error) {
+	loaded, err := loader.Taskserv(ctx, arg)
+	if err != nil {
+		return nil, inputError(loader.Mask, err)
+	}
+	service := &Service{taskserv: loaded, bundle: loaded.Bundle(ctx, loader.ActionsFor), loader: loader}
+	if _, isService := load.ServiceNamedBy(arg); isService {
+		space, _ := loader.Workspace(ctx) // it has been read
+		service.clusterID = space.Environment.ClusterID
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return service, nil
+}
+
+func identify(ctx context.Context, loader *load.Loader, arg string) (Instance, error) {
+	instance, err := loader.Identify(ctx, arg)
+	return Instance(instance), inputError(loader.Mask, err)
+}

@@ -1,0 +1,136 @@
+package planrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/cluster"
+	"github.com/planrun/planrun/internal/load"
+	"github.com/planrun/planrun/internal/workspace"
+)
+
+// A Workspace is a planrun.ncl, seen from one of its environments. It is not safe for concurrent use.
+type Workspace struct {
+	loader      *load.Loader
+	environment workspace.Environment
+}
+
+// LoadWorkspace reads the planrun.ncl of a folder, or of its nearest parent that has one.
+// Its services are evaluated when they are needed.
+func LoadWorkspace(ctx context.Context, options LoadOptions) (*Workspace, error) {
+	loader := options.loader()
+	space, err := loader.Workspace(ctx)
+	if err != nil {
+		return nil, inputError(loader.Mask, err)
+	}
+	return &Workspace{loader: loader, environment: space.Environment}, nil
+}
+
+// Load is [Load] for one of the workspace's services.
+func (w *Workspace) Load(ctx context.Context, service string) (*Service, error) {
+	return loadService(ctx, w.loader, "@"+service)
+}
+
+// Identify is [Identify] for one of the workspace's services.
+func (w *Workspace) Identify(ctx context.Context, service string) (Instance, error) {
+	return identify(ctx, w.loader, "@"+service)
+}
+
+// Connect is [Connect] for the environment's cluster, unless the options name another.
+func (w *Workspace) Connect(ctx context.Context, options ClusterOptions) (*Cluster, error) {
+	if pinned := w.environment.ClusterID; pinned != "" && options.ID != "" && options.ID != pinned {
+		return nil, &InputError{Err: fmt.Errorf("the environment %s pins the cluster %s, but --cluster-id is %s", w.loader.Env, pinned, options.ID)}
+	}
+	options.ID, options.Context = cmp.Or(options.ID, w.environment.ClusterID), cmp.Or(options.Context, w.environment.Context)
+	if w.environment.Cluster == "" || options.Kubeconfig != "" || options.Config != nil {
+		return Connect(ctx, options)
+	}
+
+	evaluator, _ := w.loader.Evaluator() // it has read the workspace
+	machines, err := cluster.Open(ctx, evaluator, w.environment.Cluster, cluster.Options{SSH: options.SSH.internal(), Timeout: options.Timeout})
+	if err != nil {
+		return nil, inputError(w.loader.Mask, err)
+	}
+	c := &Cluster{options: options, file: w.environment.Cluster, closers: []func(){machines.Close}}
+	var remove func()
+	if c.options.Kubeconfig, remove, err = machines.TemporaryKubeconfig(ctx); err == nil {
+		c.closers = append(c.closers, remove)
+		err = c.dial(ctx)
+	}
+	if err != nil {
+		c.Close()
+		return nil, w.loader.Mask.Error(err)
+	}
+	return c, nil
+}
+
+// Up brings the named services, or all, to their declared state, each after those
+// that it requires. It runs init where a service is not installed, update where its
+// inputs have changed or it has drifted, and otherwise nothing.
+func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) ([]Result, error) {
+	fleet := w.fleet(options)
+	_, named, err := w.named(ctx, services)
+	chosen := named.WithRequirements()
+	if err == nil {
+		err = fleet.Render(ctx, chosen, bundle.Update, bundle.Init)
+	}
+	if err == nil {
+		err = chosen.RefuseOverlap()
+	}
+	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+		return nil, err
+	}
+	if !options.Init {
+		named = nil
+	}
+	return fleet.Up(ctx, chosen, named)
+}
+
+// Down deletes the named services, or all, each after those that require it.
+func Down(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) ([]Result, error) {
+	fleet := w.fleet(options)
+	all, chosen, err := w.named(ctx, services)
+	if err == nil {
+		err = fleet.Render(ctx, chosen, bundle.Delete)
+	}
+	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+		return nil, err
+	}
+	return fleet.Down(ctx, all, chosen)
+}
+
+// WorkspaceStatus is [Status] for every service. It returns those that it could
+// examine, beside the errors of the rest.
+func WorkspaceStatus(ctx context.Context, cluster *Cluster, w *Workspace, options Options) ([]*InstanceStatus, error) {
+	fleet := w.fleet(options)
+	services, err := w.loader.Services(ctx)
+	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+		return nil, err
+	}
+	return fleet.Status(ctx, services)
+}
+
+func (w *Workspace) fleet(options Options) workspace.Fleet {
+	return workspace.Fleet{Deployer: options.deployer(w.loader.Mask, w.loader.ActionsFor), Parallel: cmp.Or(max(options.Parallel, 0), workspace.DefaultParallel)}
+}
+
+func (w *Workspace) named(ctx context.Context, names []string) (all, named workspace.Services, err error) {
+	if all, err = w.loader.Services(ctx); err == nil {
+		named, err = all.LinkTenants(ctx).Named(names)
+	}
+	return all, named, err
+}
+
+// reach connects a fleet, unless there is a fault in the user's files, which comes
+// first. A cluster that is down is one fault, not one that each service must wait to meet.
+func (w *Workspace) reach(ctx context.Context, cluster *Cluster, fleet *workspace.Fleet, fault error) error {
+	if fault != nil {
+		return inputError(w.loader.Mask, fault)
+	}
+	if err := cluster.bind(ctx, &fleet.Deployer, w.environment.ClusterID); err != nil {
+		return err
+	}
+	return cluster.ping(ctx)
+}
