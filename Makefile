@@ -43,7 +43,7 @@ unit: ## Run the tests of the packages that need no server; options for go test 
 	@$(WITH_TOOLS) go test -count=1 -p 4 -parallel 16 $(UNIT_PACKAGES) $(ARGS)
 
 test: tools ## Run every test, with the race detector
-	@tools/install kubectl helm sshd
+	@tools/install kubectl helm kustomize docker-registry sshd
 	$(WITH_TOOLS) go test -race -count=1 -timeout 30m ./...
 
 # The tests mostly wait for the locks of killed runs to expire, so they all run at once.
@@ -69,7 +69,7 @@ lint: ## Run go vet and golangci-lint
 	$(WITH_TOOLS) golangci-lint run ./...
 
 bench: tools build ## Compare planrun with Helm and kubectl; options go in ARGS
-	@tools/install helm kubectl
+	@tools/install helm helmfile kubectl
 	$(WITH_TOOLS) go run ./test/bench $(ARGS)
 
 tools: ## Install nickel and the servers that planrun sandbox runs
