@@ -27,7 +27,8 @@ func step(t *testing.T, action string, documents ...string) engine.Step {
 
 func planOf(steps ...engine.Step) *engine.Plan {
 	engine.NumberSteps(steps)
-	return &engine.Plan{Name: "app", Namespace: "home", Steps: steps}
+	values := map[string]any{"credentials": map[string]any{"password": map[string]any{}}}
+	return &engine.Plan{Name: "app", Namespace: "home", Values: values, Steps: steps}
 }
 
 // doc spells an object. kind is "apiVersion Kind".
