@@ -32,7 +32,7 @@ dist: ## Build the release archives and their checksums, in dist/
 
 # A package needs a server if its tests import a package that starts one. Those
 # of tools/ run the built program, and test/ holds only the slow suites.
-STARTS_SERVERS := /internal/(sandbox|sandbox/sandboxtest|ssh/sshtest)$$
+STARTS_SERVERS := /internal/(sandbox|sandbox/sandboxtest|source/sourcetest|ssh/sshtest)$$
 SLOW_PACKAGES  := /(tools|test/.*)$$
 UNIT_PACKAGES   = $(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' ./... | \
 	awk -v servers='$(STARTS_SERVERS)' -v slow='$(SLOW_PACKAGES)' \

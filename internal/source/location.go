@@ -119,8 +119,9 @@ func (l Location) checkGit() error {
 	if err := l.allowOnly("git", "ref", "path"); err != nil {
 		return err
 	}
+	_, err := url.Parse(l.Git)
 	switch {
-	case gitHelper.MatchString(l.Git):
+	case gitHelper.MatchString(l.Git) || err != nil && strings.HasPrefix(l.Git, "http") && strings.Contains(l.Git, "://"):
 		return fmt.Errorf("git %q is not the address of a repository", withoutLogin(l.Git))
 	case l.Ref == "":
 		return errors.New("git needs a ref: a tag, a branch or a commit")
@@ -164,8 +165,8 @@ func checkAddress(field, address string, schemes ...string) error {
 	return nil
 }
 
-// login matches up to the last @ of an address's authority, even in one that does not parse.
-var login = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*)://([^/\s]*)@`)
+// login matches up to the last @ of an address's authority. Its second choice is a password with an unescaped slash.
+var login = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*)://([^/\s]*|[^/\s:\[]*:[0-9]*[^0-9/\s][^@\s]*)@`)
 
 // withoutLogin removes the user and password of each URL in the text. A user
 // alone may be a token, so it stays only in an SSH address.

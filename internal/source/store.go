@@ -2,20 +2,44 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
+	"time"
 )
+
+// fetchTimeout bounds the work on one source, however steadily its server sends.
+const fetchTimeout = 10 * time.Minute
 
 // A Store finds sources on disk. It is safe for concurrent use.
 type Store struct {
 	dir      string
-	progress func(message string)
+	progress *progress
+	cache    cache
+	client   func() *http.Client
+
+	lockFile func() (pins, error)
+	// pinned holds what Lock has resolved, which counts before it is saved.
+	pinned memo[Source, Pin]
+
+	present   memo[entry, string]
+	indexes   memo[string, chartIndex]
+	refs      memo[string, map[string]string]
+	checkouts memo[[2]string, checkout]
 }
 
-// NewStore returns the store of the planrun.lock in dir, which is read when first needed. progress may be nil.
-func NewStore(dir string, progress func(message string)) *Store {
-	return &Store{dir: dir, progress: progress}
+// NewStore returns the store of the planrun.lock in dir, which is read when first needed. report may be nil.
+func NewStore(dir string, report func(message string)) *Store {
+	return &Store{
+		dir: dir, cache: newCache(), progress: &progress{report: report},
+		client:   sync.OnceValue(func() *http.Client { return newClient(nil) }),
+		lockFile: sync.OnceValues(func() (pins, error) { return readPins(filepath.Join(dir, LockFile)) }),
+	}
 }
 
 // Found is where a source's content is.
@@ -28,22 +52,110 @@ type Found struct {
 	Version, Digest string
 }
 
-// Locate returns where a source's content is. A local path is taken from base.
-func (s *Store) Locate(_ context.Context, source Source, base string) (Found, error) {
+// An origin is a kind of server that sources come from.
+type origin interface {
+	// resolve chooses what the location means today. It may leave the digest to fetch.
+	resolve(ctx context.Context) (Pin, error)
+	// fetch puts the pinned content in the cache. It returns the pin with the digest of what came.
+	fetch(ctx context.Context, pin Pin) (Pin, error)
+	// newest returns the newest version that the location allows, and the newest of all.
+	newest(ctx context.Context, pin Pin) (Versions, error)
+}
+
+func (s *Store) originOf(source Source) origin {
+	switch {
+	case source.Git != "":
+		return gitRepository{s, source}
+	case source.URL != "":
+		return manifestURL{s, source}
+	case strings.HasPrefix(source.Repo, ociScheme):
+		return ociRepository{s, source}
+	}
+	return chartRepository{s, source}
+}
+
+// Locate returns where a source's content is. A local path is taken from base. A remote source
+// must be in planrun.lock. It is fetched if it is not cached, and checked against its digest.
+func (s *Store) Locate(ctx context.Context, source Source, base string) (found Found, err error) {
 	if err := source.Check(source.Kind); err != nil {
-		return Found{}, err
+		return found, err
 	}
 	if source.IsRemote() {
-		return Found{}, fmt.Errorf("%s %s: remote sources cannot be fetched yet", source.Kind, source)
+		found, err = s.locateRemote(ctx, source)
+	} else {
+		found, err = locateLocal(source.Path, base)
 	}
-	path := source.Path
+	return found, source.explain(err)
+}
+
+// explain names the source in an error.
+func (s Source) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w", s.Kind, s, err)
+}
+
+func locateLocal(path, base string) (Found, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}
-	if _, err := os.Stat(path); os.IsNotExist(err) {
-		return Found{}, fmt.Errorf("%s %s: there is no %s", source.Kind, source, path)
-	} else if err != nil {
-		return Found{}, fmt.Errorf("%s %s: %w", source.Kind, source, err)
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Found{}, fmt.Errorf("there is no %s", path)
 	}
-	return Found{Path: path}, nil
+	return Found{Path: path}, err
+}
+
+func (s *Store) locateRemote(ctx context.Context, source Source) (Found, error) {
+	pin, err := s.pinOf(source)
+	if err != nil {
+		return Found{}, err
+	}
+	return s.locatePinned(ctx, source, pin)
+}
+
+// errNotLocked is the error for a remote source that planrun.lock lacks.
+var errNotLocked = errors.New("it is not in " + LockFile + ": run `planrun lock`")
+
+func (s *Store) pinOf(source Source) (Pin, error) {
+	if pin, ok := s.pinned.all()[source.key()]; ok {
+		return pin, nil
+	}
+	locked, err := s.lockFile()
+	pin, ok := locked[source.key()]
+	if err == nil && !ok {
+		err = errNotLocked
+	}
+	return pin, err
+}
+
+func (s *Store) locatePinned(ctx context.Context, source Source, pin Pin) (Found, error) {
+	wanted := entry{formOf(source), pin.Digest}
+	root, err := s.present.get(wanted, func() (string, error) {
+		dir, intact, err := s.cache.find(wanted)
+		if intact || err != nil {
+			return dir, err
+		}
+		ctx, cancel := withFetchTimeout(ctx)
+		defer cancel()
+		got, err := s.originOf(source).fetch(ctx, pin)
+		if err == nil && got.Digest != pin.Digest {
+			err = fmt.Errorf("its content has changed: %s pins %s, but the server sent %s. If you trust the change, run `planrun lock --upgrade`",
+				LockFile, pin.Digest, got.Digest)
+		}
+		return dir, err
+	})
+	if err != nil {
+		return Found{}, err
+	}
+	found := Found{Path: filepath.Join(root, wanted.form.file(), source.Path), Root: root, Version: pin.Version, Digest: pin.Digest}
+	if _, err := os.Stat(found.Path); err != nil {
+		return Found{}, fmt.Errorf("commit %s has no %s", pin.Short(), source.Path)
+	}
+	return found, nil
+}
+
+func withFetchTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("fetching took longer than the limit of %.0f minutes", fetchTimeout.Minutes()))
 }
