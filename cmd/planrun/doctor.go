@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/text"
 )
-
-// doctorTimeout is how long a cluster may take to answer at all.
-const doctorTimeout = 5 * time.Second
 
 // A finding is the result of one of the doctor's checks.
 type finding struct {
@@ -79,7 +75,8 @@ func (a *app) checkCluster(ctx context.Context) finding {
 	if err != nil {
 		return verdict("cluster", "", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(doctorTimeout, a.cluster.Timeout))
+	// A login may take this long. The client gives up sooner on a server that does not answer.
+	ctx, cancel := context.WithTimeout(ctx, a.cluster.Timeout)
 	defer cancel()
 	version, err := client.Version(ctx)
 	if err != nil {

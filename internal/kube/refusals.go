@@ -54,7 +54,8 @@ func Mentions(err error, name string) bool { return says(err, `"`+name+`"`, "nam
 // resource's dropped fields: under a new API version, or from a record that it
 // would leave null rather than empty. A plain patch has neither problem.
 func IsPruneFailure(err error) bool {
-	return says(err, "failed to prune fields") || apierrors.IsInvalid(err) && says(err, `Invalid value: "null"`)
+	isOfOldVersion := says(err, pruneFailureMessage, undeclaredFieldMessage) && !IsSchemaViolation(err)
+	return isOfOldVersion || apierrors.IsInvalid(err) && says(err, `Invalid value: "null"`)
 }
 
 // CauseOf returns what an error has in common with others of the same cause: the

@@ -113,13 +113,14 @@ func transientError(response *http.Response, body []byte, options RequestOptions
 const (
 	typeMismatchMessage    = "failed to convert new object"
 	schemaViolationMessage = "failed to create typed"
-	// The object's managed fields are of an API version that its new form does not fit.
-	pruneFailureMessage = "failed to prune fields"
+	// These two mean that the object's managed fields are of an API version that its new form does not fit.
+	pruneFailureMessage    = "failed to prune fields"
+	undeclaredFieldMessage = "field not declared in schema"
 )
 
 // badRequestMessages come with a 500, although the request is what is wrong.
 var badRequestMessages = []string{
-	"denied the request", schemaViolationMessage, typeMismatchMessage, pruneFailureMessage,
+	"denied the request", schemaViolationMessage, typeMismatchMessage, pruneFailureMessage, undeclaredFieldMessage,
 	"request is too large", "larger than max", "more than one PodDisruptionBudget",
 }
 

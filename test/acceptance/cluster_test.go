@@ -3,6 +3,7 @@ package acceptance
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"os/exec"
 	"strings"
 	"time"
@@ -11,15 +12,21 @@ import (
 // kubectl acts as the cluster's administrator, in the project's namespace.
 func (p *project) kubectl(command string, more ...string) string {
 	p.t.Helper()
+	out, err := p.tryKubectl(command, more...)
+	p.check(err)
+	return out
+}
+
+func (p *project) tryKubectl(command string, more ...string) (string, error) {
 	args := []string{"--kubeconfig", p.cluster.Kubeconfig, "--cache-dir", p.path(".kube"), "-n", p.namespace}
 	cmd := exec.Command("kubectl", append(append(args, strings.Fields(p.expand(command))...), more...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = p.dir, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		p.t.Fatalf("kubectl %s: %v\n%s", command, err, &stderr)
+		return "", fmt.Errorf("kubectl %s: %w\n%s", command, err, &stderr)
 	}
-	return strings.TrimSpace(string(out))
+	return strings.TrimSpace(string(out)), nil
 }
 
 // byHand applies a manifest with kubectl, client-side.

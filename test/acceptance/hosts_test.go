@@ -23,3 +23,24 @@ func TestAPlanOfHostActionsRunsWithoutACluster(t *testing.T) {
 	server.Stop()
 	p.fails(command).says(`"status":"failed"`, "nothing was changed").omits("step-started")
 }
+
+func TestADiffOfHostActionsLooksAtTheHostAndChangesNothing(t *testing.T) {
+	p := newProject(t)
+	client := sshtest.NewClient(t)
+	host := client.Host()
+	host.Write("agent.conf", "old")
+	host.Write("log", "")
+	p.kubeconfig = os.DevNull
+	p.plan(`init = [
+		{ action = 'upload, params = { host = "` + host.Destination() + `", path = "agent.conf", content = "new" } },
+		{ action = 'script, params = { host = "` + host.Destination() + `", run = "echo ran >> log" } },
+	]`)
+	flags := " app --ssh-config " + client.ConfigFile
+
+	p.start("diff init"+flags).exits(3).says("agent.conf would be updated", "1 difference", "1 change that cannot be previewed")
+	if got := host.Read("agent.conf") + host.Read("log"); got != "old" {
+		t.Fatalf("after a diff the host has %q", got)
+	}
+	p.must("init" + flags)
+	p.must("diff init"+flags).says("no differences", "1 change that cannot be previewed")
+}

@@ -41,8 +41,10 @@ func (p *project) shiftDate(shift time.Duration) {
 func TestARunWaitsForASlowLogin(t *testing.T) {
 	p := newProject(t)
 	p.logInWith("sleep 11")
+	doctor := p.start("doctor")
 	p.must("init app")
 	p.exists("configmap/app")
+	doctor.exits(0).says("Kubernetes v1.")
 }
 
 func TestARunGoesOnAfterItsTokenExpires(t *testing.T) {

@@ -22,6 +22,8 @@ type project struct {
 	// kubeconfig and env are planrun's. kubectl goes straight to the cluster.
 	kubeconfig string
 	env        []string
+	// isWorkspace is set once the project has a planrun.ncl.
+	isWorkspace bool
 }
 
 // newProject makes the test a parallel one, on the shared sandbox.
@@ -71,6 +73,16 @@ func (p *project) plan(operations string) {
 		let wait = { action = 'wait-ready } in
 		let credentials = { action = 'create-credentials } in
 		{ manifest_plan | mp.ManifestPlan = { `+operations+` } }`)
+}
+
+// services writes the project's workspace. In it, `app { ... }` is the taskserv with those values.
+func (p *project) services(services string) {
+	p.t.Helper()
+	p.isWorkspace = true
+	p.write("planrun.ncl", `
+		let ws = import "schemas/lib/workspace.ncl" in
+		let app = fun given => { taskserv = "app", values = given & { namespace = "$NS" } } in
+		{ services = { `+services+` } }`)
 }
 
 func (p *project) template(name, text string) {

@@ -45,10 +45,10 @@ func (t *transcript) String() string {
 	return t.text.String()
 }
 
-// prepare makes a run of a command line, in the project's namespace unless it names one.
+// prepare makes a run of a command line, in the project's namespace unless it or a workspace names one.
 func (p *project) prepare(command string) *run {
 	args := strings.Fields(p.expand(command))
-	if !slices.Contains(args, "-n") {
+	if !slices.Contains(args, "-n") && !p.isWorkspace {
 		args = append(args, "-n", p.namespace)
 	}
 	r := &run{project: p, cmd: exec.Command(p.program, args...), ended: make(chan struct{})}
