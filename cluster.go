@@ -27,9 +27,10 @@ type ClusterOptions struct {
 	Config *rest.Config
 	// ID, if set, refuses any cluster whose kube-system namespace has another UID.
 	ID string
-	// Timeout bounds the first contact, and SSH is for an environment whose cluster planrun built.
+	// Timeout bounds the first contact. The default is 5 minutes.
 	Timeout time.Duration
-	SSH     SSHOptions
+	// SSH is for [Workspace.Connect], if planrun built the environment's cluster.
+	SSH SSHOptions
 }
 
 // A Cluster is a connection to Kubernetes. It is safe for concurrent use.
@@ -43,7 +44,7 @@ type Cluster struct {
 }
 
 // Connect finds a cluster. It does not wait for the server: the connection opens
-// in the background, for as long as ctx lasts, while a taskserv loads.
+// in the background, while a taskserv loads. ctx bounds only that first contact.
 func Connect(ctx context.Context, options ClusterOptions) (*Cluster, error) {
 	c := &Cluster{options: options}
 	if err := c.dial(ctx); err != nil {
@@ -104,7 +105,7 @@ func (c *Cluster) bind(ctx context.Context, d *deploy.Deployer, pinned string) e
 	if c == nil {
 		return &InputError{Err: ErrNoCluster}
 	}
-	d.Client, d.Aim = c.client, c.aim
+	d.Client, d.WithClusterFlags = c.client, c.withClusterFlags
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	if err := c.client.CheckID(ctx, c.options.ID); err != nil || pinned == c.options.ID {
@@ -113,8 +114,8 @@ func (c *Cluster) bind(ctx context.Context, d *deploy.Deployer, pinned string) e
 	return c.client.CheckID(ctx, pinned)
 }
 
-// aim makes a planrun or kubectl command that a message suggests reach this cluster.
-func (c *Cluster) aim(command string) string {
+// withClusterFlags makes a planrun or kubectl command that a message suggests reach this cluster.
+func (c *Cluster) withClusterFlags(command string) string {
 	if c.file != "" {
 		return "planrun cluster kubeconfig --file " + text.ShellWord(c.file) + " -- " + command
 	}

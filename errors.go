@@ -10,14 +10,17 @@ import (
 )
 
 // Use [errors.As] to find these. A step's fault is also an [*engine.StepError].
+// Their messages are masked, but not those of the server's errors that they wrap.
 type (
 	// An InputError is a fault in the files, values or options that were given.
 	InputError = deploy.InputError
 	// A PreflightError is what stopped a run before its first step.
 	PreflightError = deploy.PreflightError
-	// A GuardError is a refusal to delete an object, as data or a key would be lost.
+	// A GuardError is a refusal to delete an Object, as data or a key would be lost. Its Reason is
+	// "protected", "holds-data", "key-in-use", "holds-others", "holds-state" or "unverifiable".
 	GuardError = guard.Refusal
-	// A ConflictError is a refusal to take fields that another manager has set.
+	// A ConflictError is a refusal to take fields that another manager has set. Each of
+	// its Conflicts has a Field and a Manager.
 	ConflictError = apply.ConflictError
 	// ServiceErrors are the failures in a run over a workspace, by service. Other
 	// services may have been changed, so it does not unwrap to any one of them.

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,14 +47,14 @@ type Options struct {
 	// LockTimeout is how long to wait for another run. The default is 5 minutes,
 	// and a negative one does not wait.
 	LockTimeout time.Duration
-	// FailAfter is how long a wait puts up with a crash loop, a missing image or the like.
+	// FailAfter is how long a wait puts up with a crash loop, a missing image or the like. The default is 15 seconds.
 	FailAfter time.Duration
 	// SSH is for steps on hosts.
 	SSH SSHOptions
 
 	// Parallel is how many of a workspace's services are worked on at once. The default is 16.
 	Parallel int
-	// Init makes [Up] run init for the named services, even if they are installed.
+	// Init makes [Up] run init for the named services, or for all, even if they are installed.
 	Init bool
 
 	// Report, if set, receives each event as it happens, one call at a time.
@@ -69,15 +70,17 @@ type SSHOptions struct {
 }
 
 type (
-	// A Result is how a run ended, with its changes. A run that fails returns one beside its error.
+	// A Result is how a run ended: its Operation, Status, Message, Revision and Changes.
+	// Differs means that a preview found work to do. A run that fails returns one beside its error.
 	Result = deploy.Result
-	// A Change is what one step did, or would do, to one object.
+	// A Change is an [engine.Change], with the number of its Step.
 	Change = deploy.Change
-	// An InstanceStatus compares an instance with its last successful revision.
+	// An InstanceStatus compares an instance with its last successful Revision. Its method
+	// Differs sums up Installed, Objects and Problems. As JSON, it is what `planrun status -o json` prints.
 	InstanceStatus = deploy.Status
-	// An ObjectStatus is one object's part of an [InstanceStatus].
+	// An ObjectStatus is one object's part of an [InstanceStatus]: whether it is Ready, its Drift, and whether it is a Leftover.
 	ObjectStatus = deploy.ObjectStatus
-	// A Revision is one run in an instance's history.
+	// A Revision is one run in an instance's history. [Rollback] takes the Number of one that is Restorable.
 	Revision = deploy.Revision
 )
 
@@ -92,7 +95,7 @@ func Apply(ctx context.Context, cluster *Cluster, service *Service, operation st
 	if err != nil {
 		return Result{}, inputError(d.Mask, err)
 	}
-	if !actions.NeedCluster(task.Plan) {
+	if !actions.NeedCluster(task.Plan) && !slices.ContainsFunc(task.Steps, (*bundle.Step).ActsOnObjects) {
 		return d.RunOnHosts(ctx, task)
 	}
 	if err := cluster.bind(ctx, &d, service.clusterID); err != nil {

@@ -30,7 +30,7 @@ type LoadOptions struct {
 	Actions engine.Actions
 }
 
-// An Assignment sets one value from the text KEY=VALUE, as --set and --set-string do.
+// An Assignment sets one value from its Text, KEY=VALUE, as --set does, or with IsString as --set-string does.
 type Assignment = load.Assignment
 
 // An Instance is one installation of a taskserv.

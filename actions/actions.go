@@ -1,8 +1,8 @@
 // Package actions implements what a plan's steps can do.
 //
 // [For] gives the actions that a plan may name. Checking a plan with them needs
-// no cluster; to run it, hand them to [OnCluster] in an [engine.Runner], with any
-// actions of your own added.
+// no cluster. To run a taskserv, use the package planrun; to run a plan that you
+// built in Go, use [OnCluster]. An action of your own writes with [Apply] and [Delete].
 package actions
 
 import (

@@ -54,9 +54,9 @@ type jobRun struct{ stepRun }
 
 func (s jobRun) run(ctx context.Context, job *apply.Object, live *kube.Object) (engine.Change, error) {
 	isThisRuns := kube.Annotation(live, pass.RunAnnotation) == s.Journal.Stamp(s.step)
-	isSpent := live != nil && (health.StatusOf(job.Ref, live, "").Failed || pass.IsSuspended(live))
+	cannotSucceed := live != nil && (health.StatusOf(job.Ref, live, "").Failed || pass.IsSuspended(live))
 	// Under skip_if_exists an earlier run's Job stands for this one's, unless it will never succeed.
-	if live != nil && s.step.SkipIfExists && !isThisRuns && (!s.Journal.Inventory.Owns(live) || !isSpent) {
+	if live != nil && s.step.SkipIfExists && !isThisRuns && (!s.Journal.Inventory.Owns(live) || !cannotSucceed) {
 		change, err := s.apply(ctx, job, live)
 		if err != nil {
 			return change, err
@@ -68,7 +68,7 @@ func (s jobRun) run(ctx context.Context, job *apply.Object, live *kube.Object) (
 	err := s.requireClaims(ctx, job)
 	switch {
 	case err != nil:
-	case live == nil || isThisRuns && !isSpent:
+	case live == nil || isThisRuns && !cannotSucceed:
 		change, err = s.apply(ctx, job, live)
 	default:
 		err = s.replace(ctx, job, live)

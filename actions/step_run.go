@@ -14,7 +14,7 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-var errNoCluster = errors.New("this action needs a cluster; run its plan with actions.OnCluster")
+var errNoCluster = errors.New("this action needs a cluster; run its plan with planrun.Apply or actions.OnCluster")
 
 // A stepRun is one step in one pass over a plan.
 type stepRun struct {

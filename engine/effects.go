@@ -2,6 +2,7 @@ package engine
 
 // A Declarer is an [Action] that says what a step does, before anything runs.
 // Pruning, resuming, drift and the guards go by that, never by an action's name.
+// Effects may be called before [Action.Check], so it must put up with a faulty step.
 type Declarer interface {
 	Effects(plan *Plan, step *Step) Effects
 }

@@ -36,6 +36,9 @@ type Step struct {
 	Manifests []Manifest
 }
 
+// ActsOnObjects reports whether the step declares any effect on Kubernetes objects.
+func (s *Step) ActsOnObjects() bool { return s.Objects != nil || s.Secret != "" || s.Claim != "" }
+
 // A Manifest is one object of a step, as it was written. The scope of its kind is
 // unknown offline, so its ID has the instance's namespace unless it names another.
 type Manifest struct {

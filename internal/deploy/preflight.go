@@ -48,8 +48,9 @@ func (r *run) preflight(ctx context.Context) error {
 	defer loading.Wait()
 	if r.task.Deploys() && !r.task.Uninstalls() && !r.DryRun {
 		// The end of the run needs to know, and here it costs no time.
+		options := r.Options // a copy, as NoResume may be set meanwhile
 		loading.Go(func() {
-			_ = r.bounded(ctx, func(ctx context.Context) error { _, err := r.state.History.Current(ctx); return err })
+			_ = options.bounded(ctx, func(ctx context.Context) error { _, err := r.state.History.Current(ctx); return err })
 		})
 	}
 	err := r.preview(ctx)
@@ -120,7 +121,7 @@ func (r *run) refusal(ctx context.Context, err error) error {
 	case r.Service != "":
 		outcome = "this service before its first step"
 	}
-	return &PreflightError{Err: pass.Summarize(err), outcome: outcome}
+	return &PreflightError{Err: r.Mask.Error(pass.Summarize(err)), outcome: outcome}
 }
 
 // showChanges is all of a dry run.

@@ -67,9 +67,7 @@ func (r *reporter) setOperation(operation string) {
 	r.result.Operation = operation
 }
 
-func (r *reporter) emit(event engine.Event) {
-	r.send(event, engine.Change{Object: event.Object, Verb: event.Change, Diff: event.Diff})
-}
+func (r *reporter) emit(event engine.Event) { r.send(event, engine.Change{Verb: event.Change}) }
 
 // send passes an event on. If it is about an object, it also enters the change in the result.
 func (r *reporter) send(event engine.Event, change engine.Change) {
@@ -85,6 +83,9 @@ func (r *reporter) send(event engine.Event, change engine.Change) {
 	event.Time, event.Message = time.Now(), r.mask.Text(event.Message)
 	event.Service, event.Namespace, event.Name, event.Operation = r.result.Service, r.result.Namespace, r.result.Name, r.result.Operation
 	if event.Type == engine.EventObject {
+		// A custom action has no mask of its own.
+		event.Object, event.Diff = r.mask.Name(event.Object), r.mask.Name(event.Diff)
+		change.Object, change.Diff = event.Object, event.Diff
 		change.Note, change.Conflicts = event.Message, r.mask.Text(change.Conflicts)
 		r.result.Changes = append(r.result.Changes, Change{Step: event.Step, Change: change})
 	}

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,10 +91,11 @@ func (s *Status) readRecord(ctx context.Context, from *pass.State) *state.Snapsh
 		return &state.Snapshot{}
 	}
 	snapshot, err := from.History.Current(ctx)
-	if current := record.Current(); current != nil {
+	if current := cmp.Or(record.Current(), record.LastDeploy()); current != nil {
 		s.Revision = current.Number
-	} else {
-		s.Revision, err = record.LastDeploy().Number, errors.New("no revision's manifests are stored")
+	}
+	if record.Current() == nil {
+		err = errors.New("no revision's manifests are stored")
 	}
 	if err != nil {
 		s.Problems = append(s.Problems, fmt.Sprintf("drift cannot be checked: %v; update stores them again", err))

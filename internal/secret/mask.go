@@ -4,6 +4,8 @@ package secret
 import (
 	"strings"
 	"sync"
+
+	"github.com/planrun/planrun/engine"
 )
 
 // Placeholder is printed in place of a secret.
@@ -83,8 +85,8 @@ func (m *Mask) learn(value string, e entry) []string {
 // Text returns text with every secret replaced by [Placeholder].
 func (m *Mask) Text(text string) string { return m.matcher(&m.forText, true).replace(text) }
 
-// name is [Mask.Text] for the name of something, where an ordinary word may stay.
-func (m *Mask) name(text string) string { return m.matcher(&m.forNames, false).replace(text) }
+// Name is [Mask.Text] for the name of something, where an ordinary word may stay.
+func (m *Mask) Name(text string) string { return m.matcher(&m.forNames, false).replace(text) }
 
 func (m *Mask) matcher(cached **matcher, withOrdinary bool) *matcher {
 	m.mu.Lock()
@@ -105,12 +107,28 @@ func (m *Mask) matcher(cached **matcher, withOrdinary bool) *matcher {
 // hide, in order. Parts that overlap are joined.
 func (m *Mask) Locate(text string) [][2]int { return m.matcher(&m.forText, true).locate(text) }
 
-// Error returns err with its message masked, for one that outlives the mask.
+// Error returns err with its message masked, for one that outlives the mask. It
+// also masks each [engine.StepError] within, in place, as callers take those out.
 func (m *Mask) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	return maskedError{err, m.Text(err.Error())}
+	masked := maskedError{err, m.Text(err.Error())}
+	m.maskSteps(err)
+	return masked
+}
+
+func (m *Mask) maskSteps(err error) {
+	switch err := err.(type) { //nolint:errorlint // it walks the tree itself
+	case *engine.StepError:
+		err.Err = m.Error(err.Err)
+	case interface{ Unwrap() error }:
+		m.maskSteps(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, part := range err.Unwrap() {
+			m.maskSteps(part)
+		}
+	}
 }
 
 type maskedError struct {

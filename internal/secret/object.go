@@ -66,7 +66,7 @@ func (m *Mask) showNames(original, shown any) {
 			switch {
 			case key == "data" || key == "stringData" || key == "annotations":
 			case isText && slices.Contains(nameFields, key), slices.Contains(labelFields, key):
-				shown[key] = text.MapStrings(original[key], m.name)
+				shown[key] = text.MapStrings(original[key], m.Name)
 			default:
 				m.showNames(original[key], shown[key])
 			}

@@ -39,8 +39,8 @@ type Options struct {
 	NoResume bool
 	// FailAfter is how long a wait puts up with a fault such as a crash loop.
 	FailAfter time.Duration
-	// Aim, if set, adds to a suggested command what makes it reach this cluster.
-	Aim func(command string) string
+	// WithClusterFlags, if set, adds to a suggested command what makes it reach this cluster.
+	WithClusterFlags func(command string) string
 }
 
 // A Pass is one task's access to the cluster, and the [engine.Target] of its
@@ -88,7 +88,7 @@ type mode interface {
 func newPass(s *State, task bundle.Task, options Options, client *kube.Client, j *journal.Journal, writer apply.Writer) *Pass {
 	p := &Pass{Options: options, Task: task, State: s, Client: client, Live: s.Live, Journal: j, Writer: writer, Warn: notify}
 	warn := func(ctx context.Context, format string, args ...any) { p.Warn(ctx, format, args...) }
-	index := volumes.NewIndex(task, s.Live, j, volumes.Advice{Instance: s.Name, Aim: options.Aim})
+	index := volumes.NewIndex(task, s.Live, j, volumes.Advice{Instance: s.Name, WithClusterFlags: options.WithClusterFlags})
 
 	p.Resolver = &apply.Resolver{Client: client, Task: task}
 	p.Guard = guard.Guard{View: view{s.Live, index, s}, Task: task, Inventory: j.Inventory, Advice: index.Advice, Adopt: options.Adopt}

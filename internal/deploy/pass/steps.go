@@ -70,8 +70,7 @@ func (a journaled) Run(ctx context.Context, call *engine.Call) (engine.Result, e
 // that has gone. It could never succeed, and would hold up the rest.
 func (a journaled) needsLostNamespace(step *bundle.Step) bool {
 	elsewhere := func(object *apply.Object) bool { return object.Namespace != a.pass.Task.Namespace }
-	inCluster := step.Objects != nil || step.Secret != "" || step.Claim != ""
-	return a.pass.LostNamespace() && inCluster && !step.Deletes && !slices.ContainsFunc(a.pass.Resolver.Resolved(step), elsewhere)
+	return a.pass.LostNamespace() && step.ActsOnObjects() && !step.Deletes && !slices.ContainsFunc(a.pass.Resolver.Resolved(step), elsewhere)
 }
 
 // isRepeatedInit reports whether the task is an init that has succeeded before, with the same inputs.

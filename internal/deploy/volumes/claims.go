@@ -74,13 +74,13 @@ func findClaim(objects []*kube.Object, name string) *kube.Object {
 // Advice words the commands that messages suggest.
 type Advice struct {
 	Instance string
-	// Aim, if set, adds to a command what makes it reach the cluster of this run.
-	Aim func(command string) string
+	// WithClusterFlags, if set, adds to a command what makes it reach the cluster of this run.
+	WithClusterFlags func(command string) string
 }
 
 func (a Advice) command(command string) string {
-	if a.Aim != nil {
-		command = a.Aim(command)
+	if a.WithClusterFlags != nil {
+		command = a.WithClusterFlags(command)
 	}
 	return "`" + command + "`"
 }
