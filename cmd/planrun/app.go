@@ -50,7 +50,7 @@ func (a *app) root() *cli.Command {
 			inCategory("Workspace", a.upCommand(), a.downCommand(), a.graphCommand()),
 			inCategory("Machines", a.clusterCommand()),
 			inCategory("Write", a.newCommand(), a.listCommand(), a.valuesCommand(), a.planCommand(), a.renderCommand(),
-				a.validateCommand(), a.testCommand(), a.sandboxCommand()),
+				a.validateCommand(), a.testCommand(), a.pushCommand(), a.sandboxCommand()),
 			inCategory("Set up", a.doctorCommand(), a.schemasCommand(), a.versionCommand()),
 		),
 		EnableShellCompletion:           true,
