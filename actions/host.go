@@ -95,7 +95,7 @@ func (a hostAction[P]) Effects(plan *engine.Plan, step *engine.Step) engine.Effe
 func (a hostAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
 	first, mayBeDown := firstOnHost(call.Plan, call.Step)
 	if first == call.Step {
-		if err := a.with(ctx, call, func(host remote, _ P) error { return host.check(ctx) }); err != nil {
+		if err := a.with(call, func(host remote, _ P) error { return host.check(ctx) }); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +106,7 @@ func (a hostAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine
 	change := engine.Unchecked(params.common().Host+":"+a.describe(call.Step, params), engine.Ran, "only running it shows what it does")
 	if a.preview != nil && !mayBeDown && !call.Step.ReadsOutput() {
 		// An earlier step may yet create the file that this one reads, so a fault leaves it unchecked.
-		_ = a.with(ctx, call, func(host remote, params P) error {
+		_ = a.with(call, func(host remote, params P) error {
 			verb, err := a.preview(ctx, host, call, params)
 			if err == nil {
 				change = engine.Change{Object: change.Object, Verb: verb}
@@ -146,14 +146,14 @@ func (r remote) check(ctx context.Context) error {
 }
 
 func (a hostAction[P]) Run(ctx context.Context, call *engine.Call) (result engine.Result, err error) {
-	err = a.with(ctx, call, func(host remote, params P) error {
+	err = a.with(call, func(host remote, params P) error {
 		result, err = a.do(ctx, host, call, params)
 		return err
 	})
 	return result, err
 }
 
-func (a hostAction[P]) with(ctx context.Context, call *engine.Call, work func(remote, P) error) error {
+func (a hostAction[P]) with(call *engine.Call, work func(remote, P) error) error {
 	params, err := decodeParams[P](call.Params)
 	if err != nil {
 		return err

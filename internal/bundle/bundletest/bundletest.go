@@ -8,12 +8,11 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// Namespace and Name are those of every plan that this package makes.
-const Namespace, Name = "shop", "app"
+const namespace, instance = "shop", "app"
 
-// Object returns an empty object, in [Namespace] if its kind has one.
+// Object returns an empty object, in the namespace shop if its kind has one.
 func Object(resource kube.Resource, name string) *kube.Object {
-	return resource.Ref(Namespace, name).New()
+	return resource.Ref(namespace, name).New()
 }
 
 // Step returns a step whose file holds the objects.
@@ -25,9 +24,9 @@ func Step(action string, objects ...*kube.Object) engine.Step {
 	return engine.Step{Action: action, File: file}
 }
 
-// Plan returns an operation's plan.
+// Plan returns an operation of the instance shop/app.
 func Plan(operation string, steps ...engine.Step) *engine.Plan {
-	return &engine.Plan{Name: Name, Namespace: Namespace, Operation: operation, Steps: steps}
+	return &engine.Plan{Name: instance, Namespace: namespace, Operation: operation, Steps: steps}
 }
 
 // Bundle returns the bundle of plans that use the built-in actions.

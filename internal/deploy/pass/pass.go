@@ -116,7 +116,7 @@ func notify(ctx context.Context, format string, args ...any) {
 	kube.Notify(ctx, engine.EventWarning, fmt.Sprintf(format, args...))
 }
 
-func (p *Pass) String() string { return p.Task.Instance.String() }
+func (p *Pass) String() string { return p.Task.String() }
 
 // Hosts returns the connections for steps on hosts, or nil.
 func (p *Pass) Hosts() *ssh.Pool { return p.SSH }
