@@ -45,7 +45,7 @@ func (e examiner) examineObjects(ctx context.Context) error {
 		defer mu.Unlock()
 		e.status.Objects = append(e.status.Objects, line)
 		if drift := e.drifts[line.Object]; !drift.differs() && drift.change.Note != "" {
-			e.status.Notes = append(e.status.Notes, line.Object+": "+drift.change.Note)
+			e.status.Notes = append(e.status.Notes, line.Object+": "+e.State.Mask.Text(drift.change.Note))
 		}
 		return engine.Change{}, nil
 	})

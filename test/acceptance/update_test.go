@@ -89,6 +89,41 @@ func TestARestoredObjectIsUpdatedLikeAnyOther(t *testing.T) {
 	}
 }
 
+func TestARestoredProbeCanChangeItsHandlerAndThenGo(t *testing.T) {
+	p := newProject(t)
+	const probe = "          readinessProbe: {httpGet: {port: 80} }"
+	p.edit("deployment", "      volumes: []", probe+"\n          resources: {limits: {cpu: 0.5} }")
+	p.plan(`init = [apply "deployment"], update = init`)
+	p.must("init app")
+	p.restore("create --field-manager=velero", "deployment/app")
+	p.kubectl("patch deployment/app --field-manager=injector", "-p", `{"spec": {"template": {"spec": {"containers": [{"name": "proxy", "image": "proxy:1"}]}}}}`)
+	p.kubectl("patch deployment/app --field-manager=injector --type=json", "-p",
+		`[{"op": "move", "from": "/spec/template/spec/containers/0", "path": "/spec/template/spec/containers/-"}]`)
+
+	p.edit("deployment", "httpGet", "tcpSocket")
+	p.readOnly(3, "diff update app").says("-            httpGet:", "+            tcpSocket:").omits("-        - image: proxy:1", "would fail")
+	p.must("update app")
+	p.edit("deployment", strings.Replace(probe, "httpGet", "tcpSocket", 1), "")
+	p.must("update app")
+	p.has("deployment/app", ".spec.template.spec.containers[*].name", "app proxy")
+	p.has("deployment/app", ".spec.template.spec.containers[*].readinessProbe", "")
+}
+
+func TestAnEditedFieldThatTheTemplateDropsIsReported(t *testing.T) {
+	p := newProject(t)
+	p.plan(`init = [apply "config"], update = init`)
+	p.must("init app")
+	p.kubectl("patch configmap/app", "-p", `{"data": {"setting": "by hand"}}`)
+	const kept = `keeping what the template no longer has: .data.setting was set by "kubectl-patch"`
+
+	p.template("config", "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, binaryData: {setting: AA==} }")
+	p.readOnly(1, "update app").says("duplicate of key", kept)
+	p.template("config", "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {other: one} }")
+	p.must("update app").says(kept)
+	p.must("status app").says(kept)
+	p.has("configmap/app", ".data.setting", "by hand")
+}
+
 func TestACustomResourceMovesToAnAPIVersionWithMoreFields(t *testing.T) {
 	p := newProject(t)
 	const shared = "setting: {type: string}, old: {type: string}"

@@ -2,10 +2,12 @@ package apply
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/planrun/planrun/engine"
@@ -56,13 +58,16 @@ func (a *Applier) Prepare(ctx context.Context, r *Request) (needed bool) {
 	r.Manifest, r.Note = manifest, r.Note+note
 
 	// Reading old revisions takes time. If all that the manifest sets is as it
-	// was, only a person with kubectl can have brought an old field back.
+	// was, only kubectl or a restore can have brought an old field back.
 	unchanged := a.Inventory.Get(r.ID).Digest == Digest(r.Manifest, r.Live)
-	suspects := slices.DeleteFunc(foreign, func(m manager) bool { return strings.HasPrefix(m.Manager, "kube-") || unchanged && !m.isKubectl() })
+	suspects := slices.DeleteFunc(foreign, func(m manager) bool {
+		return strings.HasPrefix(m.Manager, "kube-") || unchanged && !m.isKubectl() && !m.isRestorer()
+	})
 	r.reclaim(suspects, r.Manifest, r.Live, sync.OnceValue(func() []*kube.Object { return a.History.Manifests(ctx, r.ID) }))
 	if r.Adopt {
 		r.adopt(r.Live)
 	} else if unchanged && r.fields.Empty() {
+		r.Note = joinNotes(r.Note, r.keptIn(r.Live))
 		return false
 	}
 	r.dropDerived(r.Manifest, r.Live, foreignFields)
@@ -82,11 +87,15 @@ func (a *Applier) Apply(ctx context.Context, r Request) (engine.Change, *kube.Ob
 		r.patchFirst = true
 		result, conflicts, err = a.Writer.Apply(ctx, r)
 	}
+	if kept := r.keptIn(r.Live); kept != "" && apierrors.IsInvalid(err) {
+		err = fmt.Errorf("%w; it is %s; if that is in the way, remove it with kubectl", err, kept)
+	}
 	if err != nil {
 		return engine.Change{}, nil, explain(err)
 	}
-	for _, shared := range r.shared {
-		a.Warn(ctx, "%s keeps %s, which the template no longer has: %q applies it too", r.ID, shared.Field, shared.Manager)
+	kept := r.keptIn(result)
+	if kept != "" {
+		a.Warn(ctx, "%s: %s", r.ID, kept)
 	}
 
 	change := engine.Change{Verb: engine.Updated, Note: r.Note}
@@ -94,7 +103,7 @@ func (a *Applier) Apply(ctx context.Context, r Request) (engine.Change, *kube.Ob
 	case r.Live == nil:
 		change.Verb = engine.Created
 	case sameContent(r.Live, result):
-		change.Verb = engine.Unchanged
+		change.Verb, change.Note = engine.Unchanged, joinNotes(r.Note, kept)
 	case r.Adopt:
 		change.Note = "adopted; fields that kubectl or Helm set and the template lacks are removed"
 	case len(conflicts) > 0:
@@ -108,6 +117,8 @@ func (a *Applier) Apply(ctx context.Context, r Request) (engine.Change, *kube.Ob
 	}
 	return change, result, nil
 }
+
+func joinNotes(first, second string) string { return strings.Trim(first+"; "+second, "; ") }
 
 // send makes the request. It returns the fields that it took from other managers.
 func (r Request) send(ctx context.Context, client *kube.Client, write kube.Write) (*kube.Object, []Conflict, error) {

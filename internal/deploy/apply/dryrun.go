@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -41,21 +42,18 @@ func (w DryRun) Apply(ctx context.Context, r Request) (*kube.Object, []Conflict,
 // would remove, and has the server check that outcome as a patch.
 func (w DryRun) try(ctx context.Context, r Request) (outcome *kube.Object, conflicts []Conflict, err error) {
 	r.Manifest = r.keepingReplicas()
-	if r.patchFirst {
-		outcome = overlay(r.pruned(), r.Manifest)
-	} else {
-		sent, strategy := r, strandedStrategy(r.Manifest, r.Live)
-		if strategy != "" {
-			sent.Manifest = kube.With(r.Manifest, kube.Field[any](r.Live, "spec", strategy), "spec", strategy)
-		}
-		outcome, conflicts, err = sent.send(ctx, w.Client, kube.Write{DryRun: true})
-		if err != nil || r.fields.Empty() {
-			return outcome, conflicts, err
-		}
+	if !r.patchFirst {
+		outcome, conflicts, err = r.send(ctx, w.Client, kube.Write{DryRun: true})
+	}
+	// With the old fields still in it, a probe may have two handlers, or two ports one name.
+	mayBeTheOldFields := !r.fields.Empty() && (apierrors.IsInvalid(err) || kube.IsDeniedByAdmission(err))
+	switch {
+	case r.patchFirst || mayBeTheOldFields:
+		outcome = r.predicted()
+	case err != nil || r.fields.Empty():
+		return outcome, conflicts, err
+	default:
 		outcome = without(outcome, r.fields, r.Manifest, fieldsOf(r.otherManagers(outcome)))
-		if strategy != "" {
-			outcome = kube.With(outcome, kube.Field[any](r.Manifest, "spec", strategy), "spec", strategy)
-		}
 	}
 	outcome, err = w.Merge(ctx, r.Ref, mergePatch(r.Live, outcome), kube.Manager)
 	if err != nil && r.Adopt {
@@ -72,16 +70,6 @@ func mergePatch(from, to *kube.Object) (patch map[string]any) {
 	difference, _ := jsonpatch.CreateMergePatch(before, after)
 	_ = kjson.Unmarshal(difference, &patch)
 	return patch
-}
-
-// overlay returns an object with a manifest merged into it, as kubectl does for a custom resource.
-func overlay(object, manifest *kube.Object) *kube.Object {
-	base, _ := json.Marshal(object.Object) // as in mergePatch
-	patch, _ := json.Marshal(manifest.Object)
-	merged, _ := jsonpatch.MergePatch(base, patch)
-	result := &kube.Object{}
-	_ = kjson.Unmarshal(merged, &result.Object)
-	return result
 }
 
 // willHaveRoom reports whether the run can get past err by dropping an old revision.

@@ -54,6 +54,11 @@ func (m manager) isForeign() bool { return !isOwn(m.Manager) && m.Subresource ==
 
 func (m manager) isKubectl() bool { return strings.HasPrefix(m.Manager, "kubectl") }
 
+// isRestorer reports whether the manager put back a copy of what planrun had made, defaults and all.
+func (m manager) isRestorer() bool {
+	return m.fields.Has(pathOf("metadata", "annotations", bundle.OwnerAnnotation))
+}
+
 // isDeployer reports whether the manager wrote a whole manifest, as kubectl, Helm
 // and backup tools do, rather than a few fields that are its own business.
 func (m manager) isDeployer() bool {
@@ -61,8 +66,8 @@ func (m manager) isDeployer() bool {
 		"kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-edit", "kubectl-replace", "kubectl-set",
 		"kubectl-last-applied", "helm", "before-first-apply",
 	}
-	annotations := []string{"kubectl.kubernetes.io/last-applied-configuration", "meta.helm.sh/release-name", bundle.OwnerAnnotation}
-	return m.isForeign() && (slices.Contains(names, m.Manager) ||
+	annotations := []string{"kubectl.kubernetes.io/last-applied-configuration", "meta.helm.sh/release-name"}
+	return m.isForeign() && (slices.Contains(names, m.Manager) || m.isRestorer() ||
 		slices.ContainsFunc(annotations, func(key string) bool { return m.fields.Has(pathOf("metadata", "annotations", key)) }))
 }
 

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -22,8 +23,28 @@ type takeover struct {
 	fields *fieldpath.Set
 	// stale names those that an earlier revision had, and that the apply will remove.
 	stale []string
-	// shared are dropped fields that stay, as another manager applies them too.
-	shared []Conflict
+	// yielded are the dropped fields that another manager has changed, or applies too.
+	yielded []heldField
+}
+
+type heldField struct {
+	path    fieldpath.Path
+	manager string
+}
+
+// keptIn describes the dropped fields that an object still has, or returns "".
+func (t *takeover) keptIn(object *kube.Object) string {
+	var kept []Conflict
+	for _, field := range t.yielded {
+		value := valueAt(object, field.path)
+		if record, isRecord := value.(map[string]any); value != nil && (!isRecord || len(record) > 0) {
+			kept = append(kept, Conflict{field.path.String(), field.manager})
+		}
+	}
+	if kept == nil {
+		return ""
+	}
+	return "keeping what the template no longer has: " + describe(kept)
 }
 
 // adopt takes all that kubectl, Helm or a backup tool set.
@@ -41,17 +62,21 @@ func (t *takeover) reclaim(managers []manager, manifest, live *kube.Object, revi
 		dropped := fieldpath.NewSet()
 		for path := range m.fields.Leaves().All() {
 			wanted, depth := lookup(manifest, path)
-			if depth == len(path) {
-				if changes := !agrees(wanted, valueAt(live, path)); changes && !insists && declaredIn(revisions()[:min(1, len(revisions()))], live, path, path) {
+			switch {
+			case depth == len(path):
+				if !insists && conflicts(m, wanted, valueAt(live, path)) && isUnedited(m, revisions(), live, path) {
 					t.fields.Insert(path.Copy())
 				}
-			} else if root := path[:depth+1]; !path.Equals(replicasPath) && declaredIn(revisions(), live, root, path) {
-				dropped.Insert(root.Copy())
+			case path.Equals(replicasPath):
+			case declaredIn(revisions(), live, path[:depth+1], path), isDefaultIn(m, revisions(), live, path[:depth+1]):
+				dropped.Insert(path[:depth+1].Copy())
+			case slices.ContainsFunc(revisions(), func(old *kube.Object) bool { return !isPlaceholder(valueAt(old, path), true) }):
+				t.yielded = append(t.yielded, heldField{path.Copy(), m.Manager})
 			}
 		}
 		for root := range dropped.All() {
 			if insists {
-				t.shared = append(t.shared, Conflict{root.String(), m.Manager})
+				t.yielded = append(t.yielded, heldField{root.Copy(), m.Manager})
 			} else {
 				t.stale = append(t.stale, root.String())
 			}
@@ -60,6 +85,32 @@ func (t *takeover) reclaim(managers []manager, manifest, live *kube.Object, revi
 			t.fields = t.fields.Union(m.fields.Difference(m.fields.RecursiveDifference(dropped))).Union(dropped)
 		}
 	}
+}
+
+// conflicts reports whether the server would see a change in a field that a manager
+// holds. It compares before it adds defaults, so 0.5 is not 500m.
+func conflicts(m manager, wanted, live any) bool {
+	_, isText := live.(string)
+	return !agrees(wanted, live) || (isText || m.isRestorer()) && !reflect.DeepEqual(wanted, live)
+}
+
+// isDefaultIn reports whether what a manager holds of a dropped record, such as a
+// probe, are the defaults that came along when it put an earlier revision's back.
+func isDefaultIn(m manager, revisions []*kube.Object, live *kube.Object, root fieldpath.Path) bool {
+	name := root[len(root)-1].String()
+	if len(root) == 1 || name == ".labels" || name == ".annotations" || !m.isRestorer() && (!m.isKubectl() || !m.fields.Has(root)) {
+		return false
+	}
+	return slices.ContainsFunc(revisions, func(old *kube.Object) bool {
+		record, _ := valueAt(old, root).(map[string]any)
+		return len(record) > 0 && agrees(record, valueAt(live, root))
+	})
+}
+
+// isUnedited reports whether a field that a manager holds is as the last revision
+// left it. If that did not set it, a restored value is taken for the server's default.
+func isUnedited(m manager, revisions []*kube.Object, live *kube.Object, path fieldpath.Path) bool {
+	return len(revisions) > 0 && (declaredIn(revisions[:1], live, path, path) || m.isRestorer() && valueAt(revisions[0], path) == nil)
 }
 
 // declaredIn reports whether one of the manifests has the leaf, and has all that is at root as it is live.
@@ -84,11 +135,6 @@ func (t *takeover) dropDerived(manifest, live *kube.Object, foreign *fieldpath.S
 		return
 	}
 	in := func(field string) []string { return append(slices.Clip(podSpec), field) }
-	take := func(path fieldpath.Path) {
-		if valueAt(manifest, path) == nil && (!foreign.Has(path) || len(t.stale) > 0) {
-			t.fields.Insert(path)
-		}
-	}
 
 	// serviceAccount is an alias of serviceAccountName, and each fills in the other.
 	account := cmp.Or(kube.Field[string](manifest, in("serviceAccountName")...), kube.Field[string](manifest, in("serviceAccount")...))
@@ -96,7 +142,9 @@ func (t *takeover) dropDerived(manifest, live *kube.Object, foreign *fieldpath.S
 	if running := kube.Field[string](live, in("serviceAccountName")...); running != "" && running != account &&
 		valueAt(manifest, name) == nil && (!foreign.Has(name) || t.fields.Has(name)) {
 		t.fields.Insert(name)
-		take(alias)
+		if valueAt(manifest, alias) == nil {
+			t.fields.Insert(alias)
+		}
 	}
 
 	// The default pull policy depends on the image's tag.
@@ -104,18 +152,24 @@ func (t *takeover) dropDerived(manifest, live *kube.Object, foreign *fieldpath.S
 		for _, item := range kube.Field[[]any](manifest, in(list)...) {
 			container, _ := item.(map[string]any)
 			path := append(pathOf(in(list)...), fieldpath.PathElement{Key: fieldpath.KeyByFields("name", container["name"])})
-			if running, exists := valueAt(live, path).(map[string]any); exists && isLatest(running["image"]) != isLatest(container["image"]) {
-				take(append(path, pathOf("imagePullPolicy")...))
+			running, _ := valueAt(live, path).(map[string]any)
+			policy, policyPath := running["imagePullPolicy"], append(path, pathOf("imagePullPolicy")...)
+			isDefault := !foreign.Has(policyPath) || policy == defaultPullPolicy(running["image"])
+			if policy != nil && isDefault && container["imagePullPolicy"] == nil && policy != defaultPullPolicy(container["image"]) {
+				t.fields.Insert(policyPath)
 			}
 		}
 	}
 }
 
-func isLatest(image any) bool {
+func defaultPullPolicy(image any) string {
 	reference, _ := image.(string)
 	reference, _, pinned := strings.Cut(reference[strings.LastIndex(reference, "/")+1:], "@")
 	_, tag, _ := strings.Cut(reference, ":")
-	return tag == "latest" || tag == "" && !pinned
+	if tag == "latest" || tag == "" && !pinned {
+		return "Always"
+	}
+	return "IfNotPresent"
 }
 
 // strandedStrategy names a workload's strategy field, if the manifest leaves rolling
@@ -129,16 +183,4 @@ func strandedStrategy(manifest, live *kube.Object) string {
 		}
 	}
 	return ""
-}
-
-// without returns a copy of an object that lacks those of the fields which
-// neither the manifest nor another manager has.
-func without(object *kube.Object, fields *fieldpath.Set, manifest *kube.Object, others *fieldpath.Set) *kube.Object {
-	object = object.DeepCopy()
-	for path := range fields.All() {
-		if _, depth := lookup(manifest, path); depth < len(path) && !covers(others, path) {
-			remove(object.Object, path)
-		}
-	}
-	return object
 }

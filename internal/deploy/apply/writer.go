@@ -98,11 +98,6 @@ func (r Request) otherManagers(object *kube.Object) []manager {
 	return others
 }
 
-// pruned returns the live object without the fields that the apply is to remove.
-func (r Request) pruned() *kube.Object {
-	return without(r.Live, fieldsOf(managersOf(r.Live, manager.isApplier)).Union(r.fields), r.keepingReplicas(), fieldsOf(r.otherManagers(r.Live)))
-}
-
 // Create makes an object that is not kept in the inventory.
 func (w Server) Create(ctx context.Context, ref kube.Ref, object *kube.Object) error {
 	if err := w.Journal.Intend(ctx); err != nil {
