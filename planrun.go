@@ -17,6 +17,7 @@ import (
 	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/secret"
@@ -101,6 +102,7 @@ func Apply(ctx context.Context, cluster *Cluster, service *Service, operation st
 	if err := cluster.bind(ctx, &d, service.clusterID); err != nil {
 		return Result{}, err
 	}
+	d.Render = service.taskserv.Renderer(d.Actions, chart.View{Server: chart.NewServer(ctx, d.Client), Adopt: d.Adopt})
 	return d.Run(ctx, task)
 }
 

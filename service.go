@@ -28,6 +28,8 @@ type LoadOptions struct {
 	Nickel string
 	// Actions are actions of your own, which plans may name beside the built-in ones.
 	Actions engine.Actions
+	// Progress, if set, is told of each remote source that has to be fetched.
+	Progress func(message string)
 }
 
 // An Assignment sets one value from its Text, KEY=VALUE, as --set does, or with IsString as --set-string does.

@@ -82,6 +82,9 @@ func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, se
 	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
 		return nil, err
 	}
+	if err := fleet.RenderCharts(ctx, chosen); err != nil {
+		return nil, inputError(w.loader.Mask, err)
+	}
 	if !options.Init {
 		named = nil
 	}

@@ -27,6 +27,11 @@ func Builtin() engine.Actions {
 		"create-credentials": credentialsAction(),
 		"protect-volume":     protectAction(),
 
+		// The steps of charts. The dot keeps their names clear of users' programs.
+		"chart.hook":      hookAction(),
+		"chart.notes":     notes{},
+		"chart.generated": storeGeneratedAction(),
+
 		"wait-ssh": waitSSHAction(),
 		"upload":   uploadAction(),
 		"script":   scriptAction(),

@@ -41,16 +41,21 @@ func runJobs(ctx context.Context, s stepRun, _ noParams) ([]engine.Change, error
 	})
 	jobs := apply.Only(s.Resolver.Resolved(s.step), isJob)
 	for i := 0; i < len(jobs) && err == nil; i++ {
-		job := *jobs[i]
-		job.Manifest = kube.With(job.Manifest, s.Journal.Stamp(s.step), "metadata", "annotations", pass.RunAnnotation)
 		var ran []engine.Change
-		ran, err = s.Each(ctx, []*apply.Object{&job}, jobRun{s}.run)
+		ran, err = s.Each(ctx, []*apply.Object{jobRun{s}.stamped(jobs[i])}, jobRun{s}.run)
 		changes = append(changes, ran...)
 	}
 	return changes, err
 }
 
 type jobRun struct{ stepRun }
+
+// stamped marks a Job as this step's, so that a resumed run picks it up.
+func (s jobRun) stamped(job *apply.Object) *apply.Object {
+	stamped := *job
+	stamped.Manifest = kube.With(job.Manifest, s.Journal.Stamp(s.step), "metadata", "annotations", pass.RunAnnotation)
+	return &stamped
+}
 
 func (s jobRun) run(ctx context.Context, job *apply.Object, live *kube.Object) (engine.Change, error) {
 	isThisRuns := kube.Annotation(live, pass.RunAnnotation) == s.Journal.Stamp(s.step)

@@ -27,19 +27,23 @@ func recreateAction() engine.Action {
 
 func recreate(ctx context.Context, s stepRun, params recreateParams) ([]engine.Change, error) {
 	return s.Applier.All(ctx, s.step, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
-		change, err := s.apply(ctx, object, live)
-		if live != nil && cannotGoBack(s.Task, object, err) {
-			s.Warn(ctx, "%s stays as it is: the server refuses its earlier form, and no 'recreate step allows replacing it", object.ID)
-			return engine.Change{Verb: engine.Kept, Note: "it cannot go back"}, nil
-		}
-		if immutable, ok := errors.AsType[*apply.ImmutableError](err); ok && live != nil {
-			change, err = replace(ctx, s, object, live, params)
-			if _, guarded := errors.AsType[*guard.Refusal](err); guarded {
-				err = fmt.Errorf("%w\n%w", err, immutable.Refusal)
-			}
-		}
-		return change, err
+		return applyOrReplace(ctx, s, object, live, params)
 	})
+}
+
+func applyOrReplace(ctx context.Context, s stepRun, object *apply.Object, live *kube.Object, params recreateParams) (engine.Change, error) {
+	change, err := s.apply(ctx, object, live)
+	if live != nil && cannotGoBack(s.Task, object, err) {
+		s.Warn(ctx, "%s stays as it is: the server refuses its earlier form, and no 'recreate step allows replacing it", object.ID)
+		return engine.Change{Verb: engine.Kept, Note: "it cannot go back"}, nil
+	}
+	if immutable, ok := errors.AsType[*apply.ImmutableError](err); ok && live != nil {
+		change, err = replace(ctx, s, object, live, params)
+		if _, guarded := errors.AsType[*guard.Refusal](err); guarded {
+			err = fmt.Errorf("%w\n%w", err, immutable.Refusal)
+		}
+	}
+	return change, err
 }
 
 // cannotGoBack reports whether a rollback has to leave a custom resource as it is.

@@ -16,6 +16,8 @@ type Effects struct {
 	Creates, Deletes, Restarts, Scales bool
 	// Replaces lets a step that creates an object delete the old one first.
 	Replaces bool
+	// Transient objects serve one run, as a chart's hooks do. They are never drift, nor part of a revision.
+	Transient bool
 	// OnConfigChange limits a restart to workloads whose configuration has changed.
 	OnConfigChange bool
 	// Waits means that the step waits for something to be ready. With

@@ -60,6 +60,8 @@ type Document struct {
 	// Line is the line of the template at which the document starts.
 	Line    int
 	Content map[string]any
+	// Path is where the document comes from, if its file gathers several.
+	Path string
 }
 
 // NumberSteps assigns the Number of every step, nested ones included.

@@ -24,13 +24,16 @@ type app struct {
 	cluster planrun.ClusterOptions
 	source  planrun.LoadOptions
 	// authoring loads for the commands that only read and write files.
-	authoring *load.Loader
+	authoring   *load.Loader
+	kubeVersion string
 	// closers end what a command has opened.
 	closers []func()
 }
 
 func newApp(stdout, stderr io.Writer) *app {
-	return &app{out: report.NewStream(stdout), progress: report.NewStream(stderr), mask: &secret.Mask{}}
+	a := &app{out: report.NewStream(stdout), progress: report.NewStream(stderr), mask: &secret.Mask{}}
+	a.source.Progress = func(message string) { a.progress.Linef("%s", report.Printable(message)) }
+	return a
 }
 
 func (a *app) root() *cli.Command {

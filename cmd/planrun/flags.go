@@ -11,6 +11,7 @@ import (
 
 	"github.com/planrun/planrun"
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/health"
 	"github.com/planrun/planrun/internal/workspace"
@@ -97,4 +98,8 @@ func (a *app) envFlag() cli.Flag {
 
 func parallelFlag(options *planrun.Options) cli.Flag {
 	return &cli.IntFlag{Name: "parallel", Usage: "how many services to work on at once", Value: workspace.DefaultParallel, Destination: &options.Parallel, Validator: positive[int]}
+}
+
+func (a *app) kubeVersionFlag() cli.Flag {
+	return &cli.StringFlag{Name: "kube-version", Usage: "the `VERSION` of Kubernetes that charts are told", Value: chart.DefaultKubeVersion, Destination: &a.kubeVersion}
 }

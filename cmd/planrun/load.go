@@ -10,6 +10,7 @@ import (
 	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/load"
+	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/taskserv"
 )
 
@@ -51,6 +52,7 @@ func (*assigner) Get() any       { return nil }
 func (a *app) loader() *load.Loader {
 	if a.authoring == nil {
 		a.authoring = load.New(load.Options(a.source), a.mask)
+		a.authoring.KubeVersion = a.kubeVersion
 	}
 	return a.authoring
 }
@@ -76,7 +78,18 @@ func (a *app) plan(ctx context.Context, operation, arg string) (*engine.Plan, er
 	if err != nil {
 		return nil, badInput(err)
 	}
+	a.warnOf(loaded)
 	return plan, badInput(actions.For(plan).Check(plan))
+}
+
+func (a *app) warnOf(loaded *taskserv.Taskserv) {
+	for _, warning := range loaded.Warnings() {
+		a.warn(warning)
+	}
+}
+
+func (a *app) warn(message string) {
+	a.progress.Linef("%s %s", a.progress.Paint(report.Yellow, "warning:"), report.Printable(a.mask.Text(message)))
 }
 
 // folders finds the taskservs that a command's arguments name. With none it is

@@ -10,7 +10,7 @@ import (
 
 func (a *app) planCommand() *cli.Command {
 	return &cli.Command{
-		Name: "plan", Usage: "print an operation's steps and manifests, offline", ArgsUsage: "OPERATION TASKSERV", Flags: []cli.Flag{a.envFlag()},
+		Name: "plan", Usage: "print an operation's steps and manifests, offline", ArgsUsage: "OPERATION TASKSERV", Flags: []cli.Flag{a.envFlag(), a.kubeVersionFlag()},
 		Description: "Secrets are masked. This is the text of golden files.\n\n   planrun plan init wireguard --set host_network=true",
 		Action: func(ctx context.Context, command *cli.Command) error {
 			args, err := arguments(command, 2, 2)

@@ -17,7 +17,7 @@ func (a *app) renderCommand() *cli.Command {
 		Name: "render", Usage: "print manifests, offline and with their secrets", ArgsUsage: "TASKSERV [FILE]",
 		Description: "Prints one template, or all that init and update apply.\n\n" +
 			"   planrun render webapp | kubectl apply -f -\n   planrun render wireguard deployment --raw",
-		Flags: []cli.Flag{a.envFlag(), &cli.BoolFlag{Name: "raw", Usage: "print FILE's text as rendered, without parsing it", Destination: &raw}},
+		Flags: []cli.Flag{a.envFlag(), a.kubeVersionFlag(), &cli.BoolFlag{Name: "raw", Usage: "print FILE's text as rendered, without parsing it", Destination: &raw}},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			args, err := arguments(command, 1, 2)
 			if err != nil {
@@ -47,6 +47,10 @@ func (a *app) renderManifests(ctx context.Context, loaded *taskserv.Taskserv, fi
 	manifests, err := loaded.Manifests(ctx, file)
 	if err != nil {
 		return badInput(err)
+	}
+	a.warnOf(loaded)
+	if loaded.HasStandIns() {
+		a.warn("the passwords and keys that the chart generates are stand-ins here, which anyone can work out; do not apply them")
 	}
 	out := bufio.NewWriter(a.out)
 	for _, manifest := range manifests {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -34,6 +35,9 @@ func (a *app) fields(ctx context.Context, arg string) ([]taskserv.Field, error) 
 	loader, request, err := a.loader().Request(ctx, arg)
 	if err != nil {
 		return nil, err
+	}
+	if request.Source != nil {
+		return nil, fmt.Errorf("%s is no taskserv; a chart lists its values in its values.yaml", arg)
 	}
 	fields, err := loader.Fields(ctx, request.Folder)
 	if _, isService := load.ServiceNamedBy(arg); err != nil || !a.hasValues() && !isService {

@@ -3,6 +3,7 @@
 package bundle
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -22,6 +23,9 @@ type Bundle struct {
 	UserValues []string
 	// Inputs is the digest of the operations: see [Bundle.Digest].
 	Inputs string
+	// Provisional means that its charts have yet to be rendered for a cluster. It must not be run.
+	Provisional bool
+	Warnings    []string
 
 	// The bundle of a stored revision also has the OtherObjects that were declared
 	// then, and the custom resources that were Replaceable.
@@ -73,6 +77,14 @@ func (b *Bundle) Task(operation string) Task {
 	return Task{Bundle: b, Operation: b.Operations[i]}
 }
 
+// Select is [Bundle.Task], with the reason if the operation did not render.
+func (b *Bundle) Select(operation string) (Task, error) {
+	if i := slices.IndexFunc(b.Unrendered, func(u Unrendered) bool { return u.Operation == operation }); i >= 0 {
+		return Task{Bundle: b}, errors.New(b.Unrendered[i].Reason)
+	}
+	return b.Task(operation), nil
+}
+
 // Declares reports whether a step of a rendered operation creates the object.
 func (b *Bundle) Declares(id kube.ID) bool {
 	return slices.ContainsFunc(b.Operations, func(o *Operation) bool { return o.Creator(id) != nil }) ||
@@ -99,7 +111,7 @@ func (b *Bundle) Manifests(matches func(*Step) bool) iter.Seq[Manifest] {
 func Creates(step *Step) bool { return step.Creates }
 
 // Enforces selects the steps that also update their objects if those exist.
-func Enforces(step *Step) bool { return step.Creates && !step.SkipIfExists }
+func Enforces(step *Step) bool { return step.Creates && !step.SkipIfExists && !step.Transient }
 
 // A Task is the operation of a bundle that is to be run.
 type Task struct {

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -27,10 +28,18 @@ func CheckFile(file *engine.File) error {
 		}
 		lines[kube.IDOf(object)] = document.Line
 		if err != nil {
-			faults = append(faults, fmt.Errorf("%s:%d: %w", file.Path, document.Line, err))
+			faults = append(faults, fmt.Errorf("%s: %w", Where(file, document), err))
 		}
 	}
 	return errors.Join(faults[:min(len(faults), 10)]...)
+}
+
+// Where names the file and the line of a document, as far as they are known.
+func Where(file *engine.File, document engine.Document) string {
+	if document.Path != "" && document.Line == 0 {
+		return document.Path
+	}
+	return fmt.Sprintf("%s:%d", cmp.Or(document.Path, file.Path), document.Line)
 }
 
 func checkObject(object *kube.Object) error {

@@ -40,6 +40,9 @@ func TestEachActionDeclaresItsEffects(t *testing.T) {
 		{"bootstrap-keypair", nil, nil, engine.Effects{Secret: "app-keypair"}},
 		{"create-credentials", nil, nil, engine.Effects{Secret: "app-credentials"}},
 		{"protect-volume", nil, params{"pvc": "data"}, engine.Effects{Claim: "data"}},
+		{"chart.hook", file, nil, engine.Effects{Objects: file, Creates: true, Transient: true, OneTime: true, Opaque: true}},
+		{"chart.generated", file, nil, engine.Effects{Secret: "planrun.app.generated"}},
+		{"chart.notes", file, nil, engine.Effects{}},
 
 		// A file that goes to a host holds no objects of the instance's, whatever it looks like.
 		{"upload", file, nil, opaque},

@@ -25,9 +25,12 @@ func (i Instance) KeypairSecret() string { return i.Name + "-keypair" }
 // CredentialsSecret names the Secret with the instance's credentials.
 func (i Instance) CredentialsSecret() string { return i.Name + "-credentials" }
 
-// IsKeySecret reports whether a Secret's name is one of those two.
+// GeneratedSecret names the Secret with what the instance's charts have generated.
+func (i Instance) GeneratedSecret() string { return "planrun." + i.Name + ".generated" }
+
+// IsKeySecret reports whether a Secret's name is one of those three.
 func (i Instance) IsKeySecret(name string) bool {
-	return name == i.KeypairSecret() || name == i.CredentialsSecret()
+	return name == i.KeypairSecret() || name == i.CredentialsSecret() || name == i.GeneratedSecret()
 }
 
 // Mark returns a manifest as it is applied: with the owner annotation, and without

@@ -166,7 +166,7 @@ func AnyOpaque(steps []*Step) bool {
 func (o *Operation) Outcome() map[kube.ID]*Step {
 	last := map[kube.ID]*Step{}
 	for _, step := range o.Steps {
-		for i := 0; i < len(step.Manifests) && (step.Creates || step.Deletes); i++ {
+		for i := 0; i < len(step.Manifests) && (step.Creates || step.Deletes) && !step.Transient; i++ {
 			id := step.Manifests[i].ID
 			if earlier := last[id]; earlier == nil || earlier.Deletes || step.Deletes || !step.SkipIfExists {
 				last[id] = step

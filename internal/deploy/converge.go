@@ -27,6 +27,10 @@ func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, p
 	r := d.newRun(b.Instance, Up, nil)
 	r.converging, r.pending = true, pending
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
+		b, err := r.render(ctx, s, b, bundle.Init, bundle.Update)
+		if err != nil {
+			return bundle.Task{}, err
+		}
 		last := s.Record.LastDeploy()
 		halfDone := last != nil && last.Status != engine.Done && (last.Operation == bundle.Init || last.Operation == bundle.Delete)
 		if !s.Record.Installed || halfDone || reinit {
@@ -111,9 +115,14 @@ func (r *run) unlessPending(err error) error {
 // a delete, such as a last backup, may need the service that they remove. What an
 // earlier delete left over can still be pruned. pending is as in [Deployer.Converge].
 func (d Deployer) Uninstall(ctx context.Context, b *bundle.Bundle, pending string) (Result, error) {
-	task := b.Task(bundle.Delete)
-	r := d.newRun(b.Instance, bundle.Delete, func(ctx context.Context, s *pass.State) (bundle.Task, error) {
+	r := d.newRun(b.Instance, bundle.Delete, nil)
+	r.pending = pending
+	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
+		b, err := r.render(ctx, s, b, bundle.Delete)
+		task := b.Task(bundle.Delete)
 		switch {
+		case err != nil:
+			return task, err
 		case s.Record.IsPresent():
 			return task, nil
 		case d.Prune && len(s.Record.Leftovers) > 0:
@@ -127,8 +136,7 @@ func (d Deployer) Uninstall(ctx context.Context, b *bundle.Bundle, pending strin
 			}
 		}
 		return task, skipped{reason: "not installed"}
-	})
-	r.pending = pending
+	}
 	return r.perform(ctx)
 }
 

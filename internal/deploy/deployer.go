@@ -8,6 +8,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,6 +51,8 @@ type Deployer struct {
 	Mask *secret.Mask
 	// Service is the instance's name in a workspace, if it is in one.
 	Service string
+	// Render, if set, gives the bundle again for what the cluster holds. One with charts needs that.
+	Render func(context.Context, *pass.State) *bundle.Bundle
 	// Report, if set, receives the events.
 	Report func(engine.Event)
 	Options
@@ -94,7 +97,38 @@ func (d Deployer) Check(task bundle.Task) error {
 
 // Run carries out a task.
 func (d Deployer) Run(ctx context.Context, task bundle.Task) (Result, error) {
-	return d.newRun(task.Instance, task.Plan.Operation, func(context.Context, *pass.State) (bundle.Task, error) { return task, nil }).perform(ctx)
+	r := d.newRun(task.Instance, task.Plan.Operation, nil)
+	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
+		b, err := r.render(ctx, s, task.Bundle, task.Plan.Operation)
+		if b == task.Bundle {
+			return task, err
+		}
+		return b.Task(task.Plan.Operation), err
+	}
+	return r.perform(ctx)
+}
+
+// render returns the bundle for the cluster as it is, in which the operations must be sound.
+func (r *run) render(ctx context.Context, s *pass.State, b *bundle.Bundle, operations ...string) (*bundle.Bundle, error) {
+	if r.Render != nil {
+		b = r.Render(ctx, s)
+	}
+	for _, warning := range b.Warnings {
+		r.say(engine.EventWarning, "%s", warning)
+	}
+	if b.Provisional {
+		return b, errors.New("its charts have not been rendered for the cluster")
+	}
+	for i := 0; i < len(operations) && r.Render != nil; i++ {
+		task, err := b.Select(operations[i])
+		if err == nil {
+			err = r.Check(task)
+		}
+		if err != nil {
+			return b, &InputError{Err: err}
+		}
+	}
+	return b, nil
 }
 
 // Rollback puts back the objects of a revision, or with 0 those of the previous one.

@@ -55,9 +55,9 @@ func standingSteps(record *state.Record, init, update bundle.Task) (byUpdate, by
 // left out, as one that has finished may go.
 func appendApply(steps []engine.Step, step *bundle.Step, chosen func(kube.ID) bool) []engine.Step {
 	var documents []engine.Document
-	for _, manifest := range step.Manifests {
+	for i, manifest := range step.Manifests {
 		if step.Creates && chosen(manifest.ID) && !manifest.Is(kube.Jobs) {
-			documents = append(documents, engine.Document{Line: manifest.Line, Content: manifest.Object.Object})
+			documents = append(documents, step.Objects.Documents[i])
 		}
 	}
 	if documents == nil {

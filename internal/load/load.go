@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"github.com/planrun/planrun/actions"
@@ -14,6 +15,7 @@ import (
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/nickel"
 	"github.com/planrun/planrun/internal/secret"
+	"github.com/planrun/planrun/internal/source"
 	"github.com/planrun/planrun/internal/taskserv"
 	"github.com/planrun/planrun/internal/values"
 	"github.com/planrun/planrun/internal/workspace"
@@ -29,6 +31,7 @@ type Options struct {
 	Namespace   string
 	Nickel      string
 	Actions     engine.Actions
+	Progress    func(message string)
 }
 
 // A Loader loads with one set of options. It is not safe for concurrent use.
@@ -37,6 +40,10 @@ type Loader struct {
 	// Mask learns the secrets of all that is loaded.
 	Mask *secret.Mask
 
+	// KubeVersion is what charts are told offline.
+	KubeVersion string
+
+	store *source.Store
 	// streams keeps what pipes held, as they can be read only once.
 	streams   map[string]values.Set
 	workspace *workspace.Workspace
@@ -51,7 +58,14 @@ func New(options Options, mask *secret.Mask) *Loader {
 // Evaluator finds Nickel.
 func (l *Loader) Evaluator() (taskserv.Loader, error) {
 	program, err := nickel.Find(l.Nickel, l.Mask)
-	return taskserv.Loader{Nickel: program, Mask: l.Mask}, err
+	if l.store == nil {
+		dir := l.Dir
+		if path, err := workspace.Find(l.Dir); err == nil {
+			dir = filepath.Dir(path)
+		}
+		l.store = source.NewStore(dir, l.Progress)
+	}
+	return taskserv.Loader{Nickel: program, Mask: l.Mask, Store: l.store, KubeVersion: l.KubeVersion}, err
 }
 
 // ActionsFor returns the actions that a plan may name.
@@ -99,7 +113,10 @@ func (l *Loader) Request(ctx context.Context, arg string) (evaluator taskserv.Lo
 	if evaluator, err = l.Evaluator(); err != nil {
 		return evaluator, request, err
 	}
-	given, err := l.Gather(ctx, evaluator.Nickel, request.Folder)
+	given, err := l.gather(ctx, evaluator.Nickel, request)
+	if request.Source != nil {
+		request.Namespace = cmp.Or(l.Namespace, request.Namespace)
+	}
 	request.Values = request.Values.Then(given)
 	return evaluator, request, err
 }

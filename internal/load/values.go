@@ -27,9 +27,18 @@ func (o Options) HasValues() bool {
 }
 
 // Gather reads the values that the options give a taskserv. Later ones win.
-func (l *Loader) Gather(ctx context.Context, program *nickel.Program, folder *taskserv.Folder) (set values.Set, err error) {
+func (l *Loader) Gather(ctx context.Context, program *nickel.Program, folder *taskserv.Folder) (values.Set, error) {
+	return l.gather(ctx, program, taskserv.Request{Folder: folder})
+}
+
+func (l *Loader) gather(ctx context.Context, program *nickel.Program, request taskserv.Request) (set values.Set, err error) {
+	// A taskserv says which of its values are secrets. A chart does not, and its namespace is no value.
+	var declarations []nickel.Source
+	if request.Source == nil {
+		declarations = append(declarations, request.Folder.Source(taskserv.ValuesFile))
+	}
 	for _, path := range l.ValuesFiles {
-		layer, err := l.read(ctx, program, path, folder)
+		layer, err := l.read(ctx, program, path, declarations)
 		if err != nil {
 			return set, err
 		}
@@ -53,18 +62,18 @@ func (l *Loader) Gather(ctx context.Context, program *nickel.Program, folder *ta
 			return set, err
 		}
 	}
-	if l.Namespace != "" {
+	if l.Namespace != "" && request.Source == nil {
 		set = set.With("-n", map[string]any{"namespace": l.Namespace})
 	}
 	return set, nil
 }
 
-func (l *Loader) read(ctx context.Context, program *nickel.Program, path string, folder *taskserv.Folder) (values.Set, error) {
+func (l *Loader) read(ctx context.Context, program *nickel.Program, path string, declarations []nickel.Source) (values.Set, error) {
 	if set, read := l.streams[path]; read {
 		return set, nil
 	}
 	if !values.IsStream(path) {
-		return values.Set{}.WithFile(ctx, program, path, folder.Source(taskserv.ValuesFile))
+		return values.Set{}.WithFile(ctx, program, path, declarations...)
 	}
 	set, err := values.FromStream(ctx, path)
 	if err == nil {

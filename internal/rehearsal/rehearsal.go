@@ -12,6 +12,7 @@ import (
 	"github.com/planrun/planrun/actions"
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/sandbox"
@@ -67,6 +68,7 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options d
 		return err
 	}
 	deployer := deploy.Deployer{Client: client, Actions: actions.For, Mask: loaded.Mask, Options: options}
+	deployer.Render = loaded.Renderer(actions.For, chart.View{Server: chart.NewServer(ctx, client)})
 	for i, stage := range stages {
 		if err := stage.run(ctx, deployer, tasks[i]); err != nil {
 			return fmt.Errorf("%s: %w", stage.title, err)
@@ -84,7 +86,7 @@ func (s stage) run(ctx context.Context, deployer deploy.Deployer, task bundle.Ta
 	var changes []string
 	for _, change := range result.Changes {
 		if change.Verb.Differs() || change.Verb == engine.Restarted || change.Verb == engine.Scaled {
-			changes = append(changes, fmt.Sprintf("step %s (%s): %s %s", change.Step, task.Step(&engine.Step{Number: change.Step}).Action, change.Object, change.Verb))
+			changes = append(changes, fmt.Sprintf("step %s: %s %s", change.Step, change.Object, change.Verb))
 		}
 	}
 	if s.repeat && len(changes) > 0 {

@@ -24,19 +24,34 @@ func (e *RequestError) Unwrap() error { return e.Err }
 // LoadAll evaluates many taskservs in few processes. Its error is a [*RequestError].
 func (l Loader) LoadAll(ctx context.Context, requests []Request) ([]*Taskserv, error) {
 	loaded := make([]*Taskserv, len(requests))
+	// A service that is only a source needs no Nickel.
+	var indexes []int
+	for i, request := range requests {
+		if request.Source == nil {
+			indexes = append(indexes, i)
+			continue
+		}
+		var err error
+		if loaded[i], err = l.Load(ctx, request); err != nil {
+			return nil, &RequestError{Index: i, Err: err}
+		}
+	}
 	workers := min(runtime.GOMAXPROCS(0), 4)
-	size := min(max((len(requests)+workers-1)/workers, 4), maxBatch)
+	size := min(max((len(indexes)+workers-1)/workers, 4), maxBatch)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	for start := 0; start < len(requests); start += size {
-		end := min(start+size, len(requests))
-		group.Go(func() error { return l.loadBatch(ctx, requests[start:end], loaded[start:end], start) })
+	for batch := range slices.Chunk(indexes, size) {
+		group.Go(func() error { return l.loadBatch(ctx, requests, loaded, batch) })
 	}
 	return loaded, group.Wait()
 }
 
-// loadBatch fills loaded from one Nickel process. The first request has the index offset.
-func (l Loader) loadBatch(ctx context.Context, requests []Request, loaded []*Taskserv, offset int) error {
+// loadBatch fills loaded at the given indexes, from one Nickel process.
+func (l Loader) loadBatch(ctx context.Context, all []Request, loaded []*Taskserv, indexes []int) error {
+	var requests []Request
+	for _, index := range indexes {
+		requests = append(requests, all[index])
+	}
 	queries := make([]query, len(requests))
 	for i, request := range requests {
 		queries[i] = request.query("all")
@@ -58,14 +73,14 @@ func (l Loader) loadBatch(ctx context.Context, requests []Request, loaded []*Tas
 		var err error
 		if batchErr != nil || slices.ContainsFunc(secrets[i], isShared) {
 			// One at a time shows whose error, or whose secret, it is.
-			loaded[i], err = l.Load(ctx, request)
+			loaded[indexes[i]], err = l.Load(ctx, request)
 		} else {
 			own := l.forService(request)
 			own.Mask.Add(secrets[i]...)
-			loaded[i], err = own.finishLoad(ctx, request, queries[i], answers[i])
+			loaded[indexes[i]], err = own.finishLoad(ctx, request, queries[i], answers[i])
 		}
 		if err != nil {
-			return &RequestError{Index: offset + i, Err: err}
+			return &RequestError{Index: indexes[i], Err: err}
 		}
 	}
 	return nil

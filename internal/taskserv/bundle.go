@@ -2,19 +2,62 @@ package taskserv
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"slices"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/chart"
+	"github.com/planrun/planrun/internal/deploy/pass"
+	"github.com/planrun/planrun/internal/source"
 )
 
-// Bundle renders every operation. A fault in one does not stand in the way of
-// the others: it is entered as unrendered.
+// Bundle renders every operation, as far as that needs no cluster: with charts it
+// is provisional. A fault in one operation does not stand in the way of the others.
 func (t *Taskserv) Bundle(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions) *bundle.Bundle {
+	t.bundling.Lock()
+	defer t.bundling.Unlock()
+	b := t.bundle(ctx, actionsFor, &expansion{outline: true})
+	b.Inputs = b.Digest()
+	t.inputs = b.Inputs
+	return b
+}
+
+// BundleFor follows [Taskserv.Bundle], and renders the charts for a cluster. The required
+// operation may not make do with another's render. The digest stays that of the inputs:
+// what a chart makes of a change in the cluster shows as drift. It is safe for concurrent use.
+func (t *Taskserv) BundleFor(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, cluster chart.Cluster, required string) *bundle.Bundle {
+	t.bundling.Lock()
+	defer t.bundling.Unlock()
+	b := t.bundle(ctx, actionsFor, &expansion{cluster: cluster, required: required})
+	b.Inputs = t.inputs
+	return b
+}
+
+// Renderer returns what a deployer needs to run the taskserv's charts, or nil if it has none.
+func (t *Taskserv) Renderer(actionsFor func(*engine.Plan) engine.Actions, view chart.View) func(context.Context, *pass.State) *bundle.Bundle {
+	if !slices.ContainsFunc(t.Sources(), func(s source.Source) bool { return s.Kind == source.Chart }) {
+		return nil
+	}
+	return func(ctx context.Context, s *pass.State) *bundle.Bundle {
+		view, required := view, bundle.Init
+		view.Live, view.Namespace, view.Installed = s.Live, s.Namespace, s.Record.Installed
+		if view.Installed {
+			required = bundle.Update
+		}
+		return t.BundleFor(ctx, actionsFor, view, required)
+	}
+}
+
+// LooksUp reports whether one of the charts that have been opened reads objects from the cluster.
+func (t *Taskserv) LooksUp() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.sources)), func(s *openSource) bool { return s.release != nil && s.release.Chart.LooksUp() })
+}
+
+func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, e *expansion) *bundle.Bundle {
 	b := &bundle.Bundle{Instance: t.Instance(), UserValues: t.Given}
 	for _, operation := range t.Operations() {
-		plan, err := t.Plan(ctx, operation)
+		plan, err := t.draft(ctx, operation, e)
 		if err == nil {
 			err = b.Add(plan, actionsFor(plan))
 		}
@@ -22,21 +65,26 @@ func (t *Taskserv) Bundle(ctx context.Context, actionsFor func(*engine.Plan) eng
 			b.Unrendered = append(b.Unrendered, bundle.Unrendered{Operation: operation, Reason: t.Mask.Text(err.Error())})
 		}
 	}
-	b.Inputs = b.Digest()
+	b.Provisional, b.Warnings = e.outlined, t.Warnings()
+	if err := t.patcher.RequireMatches(); err != nil && b.Complete() && !b.Provisional {
+		b.Operations = slices.DeleteFunc(b.Operations, func(o *bundle.Operation) bool { return o.Deploys() && !o.Uninstalls() })
+		b.Unrendered = []bundle.Unrendered{{Operation: bundle.Init, Reason: err.Error()}, {Operation: bundle.Update, Reason: err.Error()}}
+	}
 	return b
 }
 
 // Task selects an operation of the taskserv's bundle, or says why it cannot run.
 func (t *Taskserv) Task(ctx context.Context, b *bundle.Bundle, operation string) (bundle.Task, error) {
-	task := b.Task(operation)
-	if task.Operation != nil {
-		return task, nil
+	task, err := b.Select(operation)
+	if err == nil && task.Operation == nil {
+		_, err = t.Plan(ctx, operation) // it names the operations that there are
 	}
-	if i := slices.IndexFunc(b.Unrendered, func(u bundle.Unrendered) bool { return u.Operation == operation }); i >= 0 {
-		return task, errors.New(b.Unrendered[i].Reason)
-	}
-	_, err := t.Plan(ctx, operation) // it names the operations that there are
 	return task, err
+}
+
+// Outline is [Taskserv.Plan] without the steps of charts, which take time to render.
+func (t *Taskserv) Outline(ctx context.Context, operation string) (*engine.Plan, error) {
+	return t.draft(ctx, operation, &expansion{outline: true})
 }
 
 // Instance names the taskserv's installation.

@@ -167,6 +167,8 @@ fun sources requests =>
       { value = at request.path root.taskserv }
     else if request.want == "instance" then
       { taskserv = { name = root.taskserv.name, namespace = root.taskserv.namespace } }
+    else if request.want == "sources" then
+      { sources = if defines "sources" base then root.sources else {} }
     else if !(defines "manifest_plan" base) then
       { lacks = "manifest_plan" }
     else

@@ -10,7 +10,9 @@ import (
 	"slices"
 
 	"github.com/planrun/planrun/internal/nickel"
+	"github.com/planrun/planrun/internal/patch"
 	"github.com/planrun/planrun/internal/secret"
+	"github.com/planrun/planrun/internal/source"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/values"
 )
@@ -26,6 +28,9 @@ type Loader struct {
 	// [Taskserv.Mask] learns, then or later, and passes none of that on to another.
 	// Whatever is decided or stored for one service must use that service's own.
 	Mask *secret.Mask
+	// Store finds sources, and KubeVersion is what their charts are told offline.
+	Store       *source.Store
+	KubeVersion string
 }
 
 // Apart returns a loader with a new mask, for work whose output must not depend
@@ -38,13 +43,21 @@ func (l Loader) forService(request Request) Loader {
 }
 
 func (l Loader) withMask(mask *secret.Mask) Loader {
-	return Loader{Nickel: l.Nickel.WithMask(mask), Mask: mask}
+	l.Nickel, l.Mask = l.Nickel.WithMask(mask), mask
+	return l
 }
 
 // A Request is a taskserv and the values to give it.
 type Request struct {
 	Folder *Folder
 	Values values.Set
+	// Patches change all of its objects.
+	Patches patch.Set
+
+	// A service that is only a Source has no files. Its Folder is that of planrun.ncl, and its Values are the chart's.
+	Source          *SourceSpec
+	Name, Namespace string
+	Outputs         map[string]any
 }
 
 // A query is what driver.ncl is asked, and an answer is what it returns.
@@ -52,7 +65,7 @@ type (
 	query struct {
 		folder *Folder
 
-		Want    string         `json:"want"` // "all", "instance", or the "fields" or "value" at Path
+		Want    string         `json:"want"` // "all", "instance", "sources", or the "fields" or "value" at Path
 		Sources []int          `json:"sources"`
 		Values  map[string]any `json:"values"`
 		Tags    map[string]any `json:"tags"`
@@ -62,6 +75,7 @@ type (
 		Lacks    string                     `json:"lacks"`
 		Declared []string                   `json:"declared"`
 		Value    any                        `json:"value"`
+		Sources  json.RawMessage            `json:"sources"`
 		Taskserv map[string]any             `json:"taskserv"`
 		Plan     map[string]json.RawMessage `json:"manifest_plan"`
 	}
@@ -87,6 +101,9 @@ func (l Loader) Instance(ctx context.Context, request Request) (name, namespace 
 }
 
 func (l Loader) load(ctx context.Context, request Request, q query) (*Taskserv, error) {
+	if request.Source != nil {
+		return l.ofSource(request)
+	}
 	answers, err := l.evaluate(ctx, q)
 	if err == nil {
 		return l.finishLoad(ctx, request, q, answers[0])
@@ -146,7 +163,11 @@ func (l Loader) finishLoad(ctx context.Context, request Request, q query, a answ
 	if err := l.checkCoercedValues(ctx, request, q); err != nil {
 		return nil, err
 	}
-	return newTaskserv(request, a, l.Mask)
+	t, err := l.newTaskserv(request, a)
+	if err == nil {
+		err = l.loadSources(ctx, t, q)
+	}
+	return t, err
 }
 
 func unknownValue(request Request, path values.Path, declared []string) error {

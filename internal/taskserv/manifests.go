@@ -55,8 +55,9 @@ func (t *Taskserv) Files(ctx context.Context, name string) ([]*engine.File, erro
 		return []*engine.File{file}, nil
 	}
 	var files []*engine.File
+	flat := &expansion{required: bundle.Init, flat: true}
 	for _, operation := range []string{"init", "update"} {
-		plan, err := t.Plan(ctx, operation)
+		plan, err := t.draft(ctx, operation, flat)
 		if err != nil {
 			return nil, err
 		}

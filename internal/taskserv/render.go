@@ -23,11 +23,11 @@ var suffixes = []string{".yaml.j2", ".yml.j2", ".yaml", ".yml", ".j2", ""}
 
 // attachFiles renders the steps' templates. The pre and post steps of a blank step
 // never run, so they are not rendered: they may need values that are switched off.
-func (t *Taskserv) attachFiles(ctx context.Context, steps []engine.Step) error {
+func (t *Taskserv) attachFiles(ctx context.Context, steps []engine.Step, sourced map[*engine.File]bool) error {
 	var faults []error
 	for i := range steps {
 		step := &steps[i]
-		if step.File != nil {
+		if step.File != nil && !sourced[step.File] {
 			file, err := t.File(ctx, step.File.Name)
 			if err != nil {
 				faults = append(faults, &engine.StepError{Step: step, Err: err})
@@ -36,7 +36,7 @@ func (t *Taskserv) attachFiles(ctx context.Context, steps []engine.Step) error {
 			step.File = file
 		}
 		if !step.Blank() {
-			faults = append(faults, t.attachFiles(ctx, step.Pre), t.attachFiles(ctx, step.Post))
+			faults = append(faults, t.attachFiles(ctx, step.Pre, sourced), t.attachFiles(ctx, step.Post, sourced))
 		}
 	}
 	return errors.Join(faults...)
@@ -60,6 +60,9 @@ func (t *Taskserv) File(ctx context.Context, name string) (*engine.File, error) 
 	// Also after a parse error, whose excerpt must be masked.
 	t.registerSecrets(file, out)
 	if err != nil {
+		return nil, err
+	}
+	if file.Documents, err = t.patcher.Apply(file.Documents); err != nil {
 		return nil, err
 	}
 	if err := t.checkDuplicateObjects(file); err != nil {

@@ -22,6 +22,7 @@ type stepRecord struct {
 	ID           string         `json:"id"`
 	Action       string         `json:"action"`
 	File         *string        `json:"file"`
+	Source       string         `json:"source"`
 	SkipIfExists bool           `json:"skip_if_exists"`
 	Delay        float64        `json:"delay"`
 	Timeout      float64        `json:"timeout"`
@@ -31,23 +32,25 @@ type stepRecord struct {
 }
 
 // decodeSteps returns numbered steps, whose files have only their names so far.
-func decodeSteps(exported json.RawMessage) ([]engine.Step, error) {
+// It also returns those files that stand for a source.
+func decodeSteps(exported json.RawMessage) ([]engine.Step, map[*engine.File]bool, error) {
 	if exported == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(exported))
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	var records []stepRecord
 	if err := decoder.Decode(&records); err != nil {
-		return nil, fmt.Errorf("not an array of steps; apply mp.ManifestPlan to see where: %w", err)
+		return nil, nil, fmt.Errorf("not an array of steps; apply mp.ManifestPlan to see where: %w", err)
 	}
-	steps, err := toSteps(records, 1)
+	sourced := map[*engine.File]bool{}
+	steps, err := toSteps(records, 1, sourced)
 	engine.NumberSteps(steps)
-	return steps, err
+	return steps, sourced, err
 }
 
-func toSteps(records []stepRecord, depth int) ([]engine.Step, error) {
+func toSteps(records []stepRecord, depth int, sourced map[*engine.File]bool) ([]engine.Step, error) {
 	if len(records) > 0 && depth > maxNesting {
 		return nil, fmt.Errorf("steps nest deeper than the limit of %d levels", maxNesting)
 	}
@@ -61,13 +64,19 @@ func toSteps(records []stepRecord, depth int) ([]engine.Step, error) {
 			Delay:   time.Duration(record.Delay * float64(time.Second)),
 			Timeout: time.Duration(record.Timeout * float64(time.Second)),
 		}
-		if record.File != nil {
+		switch {
+		case record.File != nil && record.Source != "":
+			return nil, fmt.Errorf("'%s has both a `file` and a `source`; keep one", record.Action)
+		case record.File != nil:
 			step.File = &engine.File{Name: *record.File}
+		case record.Source != "":
+			step.File = &engine.File{Name: record.Source}
+			sourced[step.File] = true
 		}
 		step.Params, _ = withRefs(record.Params).(map[string]any)
 		var preErr, postErr error
-		step.Pre, preErr = toSteps(record.Pre, depth+1)
-		step.Post, postErr = toSteps(record.Post, depth+1)
+		step.Pre, preErr = toSteps(record.Pre, depth+1, sourced)
+		step.Post, postErr = toSteps(record.Post, depth+1, sourced)
 		if err := errors.Join(preErr, postErr); err != nil {
 			return nil, err
 		}

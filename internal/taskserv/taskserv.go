@@ -3,13 +3,17 @@ package taskserv
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/patch"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/values"
@@ -34,6 +38,17 @@ type Taskserv struct {
 	files      map[string]*engine.File
 	// variables are the values as templates get them, with their secrets marked.
 	variables any
+
+	loader Loader
+	// base is the folder from which the paths of its sources start.
+	base    string
+	specs   map[string]SourceSpec
+	sources map[string]*openSource
+	patcher patch.Patcher
+	// standIns means that a chart was rendered offline, with made-up values for those that it generates.
+	standIns bool
+	bundling sync.Mutex
+	inputs   string
 }
 
 var namePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
@@ -41,15 +56,17 @@ var namePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 // ValidName reports whether name can be an instance's name or namespace.
 func ValidName(name string) bool { return len(name) <= 63 && namePattern.MatchString(name) }
 
-func newTaskserv(request Request, a answer, mask *secret.Mask) (*Taskserv, error) {
-	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, Mask: mask}
-	t.variables = markSecrets(t.Values, mask)
+func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
+	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, Mask: l.Mask}
+	t.variables = markSecrets(t.Values, l.Mask)
+	t.loader, t.base, t.sources = l, request.Folder.Dir, map[string]*openSource{}
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)
 	if !ValidName(t.Name) || !ValidName(t.Namespace) {
 		return nil, fmt.Errorf("%s/%s: name and namespace must each be at most 63 lower-case letters, digits and inner dashes",
 			t.Folder.Path, ValuesFile)
 	}
+	t.patcher = patch.Patcher{Set: request.Patches, Namespace: t.Namespace}
 	for _, path := range values.Leaves(request.Values.Record()) {
 		t.Given = append(t.Given, path.String())
 	}
@@ -80,6 +97,13 @@ func (t *Taskserv) Plan(ctx context.Context, operation string) (*engine.Plan, er
 // Draft is [Taskserv.Plan] for validation. If only templates fail, it returns the
 // plan with the error, and their files are blank. Such a plan must not be run.
 func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, error) {
+	return t.draft(ctx, operation, &expansion{required: bundle.Init})
+}
+
+// HasStandIns reports whether a chart has been rendered offline, with made-up passwords or keys.
+func (t *Taskserv) HasStandIns() bool { return t.standIns }
+
+func (t *Taskserv) draft(ctx context.Context, operation string, e *expansion) (*engine.Plan, error) {
 	if known := t.Operations(); !slices.Contains(known, operation) {
 		return nil, fmt.Errorf("%s has no operation %q (it has %s)%s",
 			t.Folder.Name, operation, strings.Join(known, ", "), suggest.Hint(operation, known))
@@ -88,11 +112,22 @@ func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, e
 		return nil, fmt.Errorf("%s/%s has no %s, but has %q: is that a typo? If not, add `%[3]s = []`",
 			t.Folder.Path, PlanFile, operation, typo)
 	}
-	steps, err := decodeSteps(t.operations[operation])
+	steps, sourced, err := decodeSteps(t.operations[operation])
 	if err != nil {
 		return nil, fmt.Errorf("%s/%s: %s: %w", t.Folder.Path, PlanFile, operation, err)
 	}
-	err = t.attachFiles(ctx, steps)
+	err = t.attachFiles(ctx, steps, sourced)
+	if len(sourced) > 0 {
+		if e.contents == nil {
+			e.contents, e.faults = map[string]*content{}, map[string]error{}
+		}
+		var sourceErr error
+		if steps, sourceErr = t.expand(ctx, e, operation, steps, sourced); sourceErr != nil {
+			return nil, errors.Join(err, sourceErr)
+		}
+		engine.NumberSteps(steps)
+		t.standIns = t.standIns || e.standIns
+	}
 	return &engine.Plan{
 		Name: t.Name, Namespace: t.Namespace, Operation: operation,
 		Values: t.Values, Dir: t.Folder.Dir, Steps: steps,

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,18 @@ func (w *Workspace) evaluate(ctx context.Context, round Services) (err error) {
 }
 
 func (w *Workspace) request(service *Service) (taskserv.Request, error) {
-	request := taskserv.Request{Folder: service.folder}
+	declared := service.record
+	request := taskserv.Request{Folder: service.folder, Patches: declared.Set}
+	if declared.isSource() {
+		request.Name = cmp.Or(declared.Name, service.Name)
+		request.Source, request.Namespace, request.Outputs = &declared.SourceSpec, cmp.Or(declared.Namespace, service.Name), declared.Outputs
+	} else {
+		for field, value := range map[string]string{"name": declared.Name, "namespace": declared.Namespace} {
+			if value != "" {
+				request.Values = request.Values.With(w.Path+": services."+service.Name, map[string]any{field: value})
+			}
+		}
+	}
 	for _, layer := range service.layers {
 		record, err := w.withOutputs(layer.record)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/fanout"
 )
@@ -18,11 +19,20 @@ type Fleet struct {
 	// Deployer is copied for each service, which has its own mask.
 	Deployer deploy.Deployer
 	Parallel int
+
+	server *chart.Server
 }
 
 func (f Fleet) deployerFor(service *Service) deploy.Deployer {
 	d := f.Deployer
 	d.Service, d.Mask = service.Name, service.Taskserv.Mask
+	return d
+}
+
+// runnerFor is deployerFor with the service's charts.
+func (f Fleet) runnerFor(service *Service) deploy.Deployer {
+	d := f.deployerFor(service)
+	d.Render = service.Taskserv.Renderer(d.Actions, f.viewFor(service))
 	return d
 }
 
@@ -50,13 +60,14 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 		report: f.Deployer.Report, operation: deploy.Up, parallel: f.Parallel,
 		before: func(service *Service) Services { return service.Requires },
 		work: func(service *Service, pending string) (deploy.Result, error) {
-			return f.deployerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
+			return f.runnerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
 		},
 	}.run(ctx, services)
 }
 
 // Down deletes the chosen ones of a workspace's services, each after those that require it.
 func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result, error) {
+	f.server = chart.NewServer(ctx, f.Deployer.Client)
 	direct := map[*Service]Services{}
 	for _, service := range all {
 		for _, required := range service.Requires {
@@ -84,7 +95,7 @@ func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result,
 		report: f.Deployer.Report, operation: bundle.Delete, parallel: f.Parallel,
 		before: func(service *Service) Services { return dependants[service] },
 		work: func(service *Service, pending string) (deploy.Result, error) {
-			return f.deployerFor(service).Uninstall(ctx, service.Bundle, pending)
+			return f.runnerFor(service).Uninstall(ctx, service.Bundle, pending)
 		},
 	}.run(ctx, chosen)
 }

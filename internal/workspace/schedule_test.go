@@ -22,7 +22,7 @@ func servicesOf(graph string) (Services, error) {
 	services := map[string]*Service{}
 	for word := range strings.FieldsSeq(graph) {
 		name, required, _ := strings.Cut(word, ":")
-		services[name] = &Service{Name: name, Taskserv: &taskserv.Taskserv{Name: name}, required: strings.Fields(strings.ReplaceAll(required, ",", " "))}
+		services[name] = &Service{Name: name, Taskserv: &taskserv.Taskserv{Name: name}, record: serviceRecord{Requires: strings.Fields(strings.ReplaceAll(required, ",", " "))}}
 	}
 	return order(services)
 }

@@ -21,10 +21,10 @@ type Service struct {
 	Taskserv *taskserv.Taskserv
 	Bundle   *bundle.Bundle
 
-	folder   *taskserv.Folder
-	required []string
-	sources  []string // the services whose outputs it reads
-	layers   []layer
+	folder  *taskserv.Folder
+	record  serviceRecord
+	sources []string // the services whose outputs it reads
+	layers  []layer
 }
 
 // A layer is a record of values, and the field of planrun.ncl that holds it.
@@ -53,7 +53,7 @@ func order(services map[string]*Service) (Services, error) {
 		case placed[name]:
 			return nil
 		}
-		for _, required := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(service.required, service.sources)))) {
+		for _, required := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(service.record.Requires, service.sources)))) {
 			if err := place(append(path, required)); err != nil {
 				return err
 			}

@@ -35,7 +35,7 @@ func (s Services) LinkTenants(ctx context.Context) Services {
 
 // ownedNamespaces is empty if init does not render, which is for up to report.
 func (s *Service) ownedNamespaces(ctx context.Context) (namespaces []string) {
-	plan, err := s.Taskserv.Plan(ctx, "init")
+	plan, err := s.Taskserv.Outline(ctx, bundle.Init)
 	if err != nil {
 		return nil
 	}

@@ -43,18 +43,14 @@ type Environment struct {
 }
 
 type workspaceRecord struct {
-	Services map[string]struct {
-		Taskserv string         `json:"taskserv"`
-		Requires []string       `json:"requires"`
-		Values   map[string]any `json:"values"`
-	} `json:"services"`
-	Environments map[string]Environment `json:"environments"`
+	Services     map[string]serviceRecord `json:"services"`
+	Environments map[string]Environment   `json:"environments"`
 }
 
 // Open reads the planrun.ncl of a folder or of its nearest parent that has one,
 // and orders its services. env may be empty.
 func Open(ctx context.Context, loader taskserv.Loader, dir, env string) (*Workspace, error) {
-	path, err := find(dir)
+	path, err := Find(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +72,8 @@ func Open(ctx context.Context, loader taskserv.Loader, dir, env string) (*Worksp
 	return w, nil
 }
 
-func find(dir string) (string, error) {
+// Find returns the path of the planrun.ncl of a folder, or of its nearest parent that has one.
+func Find(dir string) (string, error) {
 	abs, err := filepath.Abs(dir)
 	for last := ""; err == nil && abs != last; last, abs, dir = abs, filepath.Dir(abs), filepath.Join(dir, "..") {
 		if _, err := os.Stat(filepath.Join(abs, FileName)); err == nil {
@@ -132,16 +129,15 @@ func (w *Workspace) fill(record workspaceRecord, env string) (err error) {
 	services, folders := map[string]*Service{}, map[string]*taskserv.Folder{}
 	for _, name := range names {
 		declared := record.Services[name]
-		if folders[declared.Taskserv] == nil {
-			if folders[declared.Taskserv], err = taskserv.Locate(filepath.Dir(w.Path), declared.Taskserv); err != nil {
-				return fmt.Errorf("services.%s: %w", name, err)
-			}
-		}
-		layers := []layer{
+		service := &Service{Name: name, record: declared, layers: []layer{
 			{"services." + name + ".values", declared.Values},
 			{"environments." + env + ".values." + name, w.Environment.Values[name]},
+		}}
+		service.sources = sourcesOf(service.layers)
+		if service.folder, err = w.folderOf(name, declared, folders); err != nil {
+			return fmt.Errorf("services.%s: %w", name, err)
 		}
-		services[name] = &Service{Name: name, folder: folders[declared.Taskserv], required: declared.Requires, sources: sourcesOf(layers), layers: layers}
+		services[name] = service
 	}
 	w.byName = services
 	w.Services, err = order(services)

@@ -167,7 +167,7 @@ in
 let ByAction =
   std.contract.custom (fun label step =>
     let name = std.to_string step.action in
-    let has_file = std.record.has_field "file" step in
+    let has_file = std.record.has_field "file" step || std.record.has_field "source" step in
     if !(std.record.has_field name actions) then
       'Ok step
     else if actions."%{name}".file == 'required && !has_file then
@@ -199,6 +199,10 @@ in
         | require "expected an action, such as 'apply" (fun value => std.is_string value || std.enum.is_enum_tag value),
       file
         | doc "A template's name: \"pvc\" renders `templates/pvc.yaml.j2`. If it renders blank, the step is skipped."
+        | String
+        | optional,
+      source
+        | doc "In place of `file`: the name of one of the plan's `sources`, a chart, a kustomization or manifests."
         | String
         | optional,
       skip_if_exists

@@ -1,17 +1,49 @@
 # Contracts for `planrun.ncl`: `let ws = import "schemas/lib/workspace.ncl"`.
+let Location = {
+  path | doc "A folder, a file or a chart's archive: from this file's folder, or within `git`." | String | optional,
+  git | doc "A git repository, with `ref` and `path`." | String | optional,
+  ref | doc "A tag, a branch or a commit." | String | optional,
+  repo | doc "An `oci://` registry, or a chart repository, with `name` and `version`." | String | optional,
+  name | String | optional,
+  version | doc "A version, or a range such as \"^4.15\"." | String | optional,
+  url | doc "A file of manifests." | String | optional,
+}
+in
+let Target = {
+  kind | String | optional,
+  name | String | optional,
+  namespace | String | optional,
+  labels | { _ | String } | optional,
+}
+in
 {
   Service
-    | doc "One instance of a taskserv."
+    | doc "One instance of a taskserv, a chart, a kustomization or plain manifests."
     = {
       taskserv
         | doc "A name from `taskservs/` or the catalogue, or a path from this file's folder."
-        | String,
+        | String
+        | optional,
+      chart | doc "A Helm chart." | Location | optional,
+      kustomize | doc "A kustomization." | Location | optional,
+      manifests | doc "Plain manifests." | Location | optional,
+      name | doc "The instance's name, which is a chart's release name. The default is the service's." | String | optional,
+      namespace | doc "The instance's namespace. The default is the service's name, or the taskserv's own." | String | optional,
+      patches
+        | doc "Changes to the objects: each has a strategic `merge`, or `json` operations."
+        | Array { target | Target, merge | { .. } | optional, json | Array { .. } | optional }
+        | optional,
+      ignore
+        | doc "Fields that are set at creation, and then belong to others."
+        | Array { target | Target, path | String }
+        | optional,
+      outputs | doc "What other services may read of one that is no taskserv, beside `name` and `namespace`." | { .. } | optional,
       requires
         | doc "The services that must be up before this one."
         | Array String
         | optional,
       values
-        | doc "The taskserv's values."
+        | doc "The taskserv's values, or the chart's."
         | { .. }
         | optional,
     },

@@ -86,7 +86,7 @@ func (r *Resolver) File(ctx context.Context, file *engine.File) ([]*Object, erro
 		objects[i] = &Object{Ref: resources[kind].Ref(cmp.Or(manifest.GetNamespace(), r.Task.Namespace), manifest.GetName()), Manifest: manifest}
 		manifest.SetNamespace(objects[i].Namespace)
 		if unknown[kind] != nil {
-			objects[i].UnknownKind = fmt.Errorf("%s:%d: %s: %w", file.Path, document.Line, objects[i].ID, unknown[kind])
+			objects[i].UnknownKind = fmt.Errorf("%s: %s: %w", bundle.Where(file, document), objects[i].ID, unknown[kind])
 		}
 	}
 	return objects, nil

@@ -61,6 +61,8 @@ const (
 	HoldsOthers Reason = "holds-others"
 	// HoldsState means that the instance's record would go while it is still needed.
 	HoldsState Reason = "holds-state"
+	// KeptByPolicy means that the object has Helm's annotation for being kept.
+	KeptByPolicy Reason = "kept-by-policy"
 	// Unverifiable means that what would go cannot be listed.
 	Unverifiable Reason = "unverifiable"
 )
@@ -101,6 +103,7 @@ func (g Guard) Check(ctx context.Context, object *kube.Object, cause Cause) erro
 	rules := []func(Guard, context.Context, deletion) error{
 		Guard.protectedStorage,
 		Guard.dataGoesOnlyByStep,
+		Guard.resourcePolicy,
 		Guard.volumeOfProtectedClaim,
 		Guard.keyInUse,
 		Guard.namespaceContents,
@@ -122,7 +125,7 @@ func (g Guard) NotOwned(object *kube.Object) string {
 	case owner == g.Task.String():
 	case owner != "":
 		return "it belongs to the taskserv instance " + owner
-	case g.Adopt:
+	case g.Adopt, IsStrayHook(object):
 	case g.Task.Declares(kube.IDOf(object)):
 		return "planrun did not make it (--adopt would delete it)"
 	case !g.Task.Complete():
@@ -134,4 +137,17 @@ func (g Guard) NotOwned(object *kube.Object) string {
 // willDelete reports whether the task really deletes an object.
 func (g Guard) willDelete(object *kube.Object) bool {
 	return g.Task.Deletes(kube.IDOf(object)) && g.NotOwned(object) == ""
+}
+
+// IsStrayHook reports whether an object that no instance owns is the Job, the pod or
+// the rights of a hook that Helm ran. Helm marks those as nobody's, and replaces them freely.
+func IsStrayHook(object *kube.Object) bool {
+	return kube.IsHook(object) && !kube.IDOf(object).Is(kube.Claims, kube.Volumes, kube.Namespaces, kube.CRDs)
+}
+
+func (g Guard) resourcePolicy(_ context.Context, d deletion) error {
+	if d.cause == ByPrune && kube.KeptByHelm(d.live) {
+		return d.refuse(KeptByPolicy, "it has helm.sh/resource-policy: keep")
+	}
+	return nil
 }

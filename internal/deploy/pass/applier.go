@@ -14,6 +14,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/apply"
 	"github.com/planrun/planrun/internal/deploy/guard"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/patch"
 	"github.com/planrun/planrun/internal/state"
 )
 
@@ -103,7 +104,7 @@ func (a *Applier) MayWrite(live *kube.Object) (adopt bool, err error) {
 		return a.pass.Adopt && apply.IsRestored(live) && !kube.IDOf(live).Is(kube.Claims, kube.Volumes), nil
 	case inventory.OwnerOf(live) != "":
 		return false, inventory.RefuseOthers(live)
-	case a.pass.Adopt:
+	case a.pass.Adopt, guard.IsStrayHook(live):
 		return true, nil
 	}
 	return false, fmt.Errorf("%s exists, and %s; use --adopt to take it over, or skip_if_exists to leave it alone", kube.IDOf(live), apply.Creator(live))
@@ -112,7 +113,7 @@ func (a *Applier) MayWrite(live *kube.Object) (adopt bool, err error) {
 // request leaves out of a manifest what must not be undone: another's replica
 // count, and the protection of a volume.
 func (a *Applier) request(ctx context.Context, step *bundle.Step, object *apply.Object, live *kube.Object) (r apply.Request, err error) {
-	r = apply.Request{Ref: object.Ref, Manifest: object.Manifest, Live: live}
+	r = apply.Request{Ref: object.Ref, Manifest: patch.YieldIgnored(object.Manifest, live), Live: live}
 	if r.Adopt, err = a.MayWrite(live); err != nil {
 		return r, err
 	}

@@ -86,7 +86,7 @@ func (r *runner) initialize(container corev1.Container, status *corev1.Container
 func (r *runner) execute(status *corev1.ContainerStatus) {
 	b := r.behaviour
 	owner := metav1.GetControllerOf(r.pod)
-	inJob := owner != nil && owner.Kind == "Job"
+	inJob := owner != nil && owner.Kind == "Job" || r.pod.Annotations["helm.sh/hook"] != "" // a chart's test ends too
 	if b.crashOnce {
 		status.RestartCount, status.LastTerminationState = 1, r.exited(1, 0)
 	}

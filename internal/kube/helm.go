@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// helmList reads one of Helm's annotations that list words.
+func helmList(object *Object, key string) (words []string) {
+	for _, word := range ListAnnotation(object, key) {
+		words = append(words, strings.ToLower(strings.TrimSpace(word)))
+	}
+	return words
+}
+
+// IsHook reports whether an object, which may be nil, is a Helm hook.
+func IsHook(object *Object) bool { return Annotation(object, "helm.sh/hook") != "" }
+
+// HookEvents lists the events at which Helm runs a hook.
+func HookEvents(hook *Object) []string {
+	events := helmList(hook, "helm.sh/hook")
+	if i := slices.Index(events, "test-success"); i >= 0 {
+		events[i] = "test" // its name in Helm 2
+	}
+	return events
+}
+
+// HookWeight orders the hooks of one event. Helm takes what is no number as 0.
+func HookWeight(hook *Object) int {
+	weight, _ := strconv.Atoi(Annotation(hook, "helm.sh/hook-weight"))
+	return weight
+}
+
+// HookIsDeletedOn reports whether a hook has a deletion policy, such as "hook-succeeded".
+func HookIsDeletedOn(hook *Object, policy string) bool {
+	return slices.Contains(helmList(hook, "helm.sh/hook-delete-policy"), policy)
+}
+
+// Counterpart finds the item of a list that stands for the one at an index of
+// another: the one of its name, if it has a name. It is nil if there is none.
+func Counterpart(item any, index int, items []any) any {
+	fields, _ := item.(map[string]any)
+	name, isNamed := fields["name"].(string)
+	if isNamed {
+		index = slices.IndexFunc(items, func(other any) bool {
+			fields, _ := other.(map[string]any)
+			return fields["name"] == name
+		})
+	}
+	if index < 0 || index >= len(items) {
+		return nil
+	}
+	return items[index]
+}
