@@ -33,17 +33,13 @@ func (a *app) pushCommand() *cli.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			pushed, err := source.NewStore(".", a.sayFetching).Push(ctx, packed)
+			pushed, err := source.NewStore(".", a.source.Progress).Push(ctx, packed)
 			if err == nil {
 				a.printPushed(packed, pushed)
 			}
 			return err
 		},
 	}
-}
-
-func (a *app) sayFetching(message string) {
-	a.progress.Linef("%s", a.progress.Paint(report.Faint, report.Printable(a.mask.Text(message))))
 }
 
 func (a *app) printPushed(packed *source.Package, pushed bool) {

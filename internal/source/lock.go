@@ -38,7 +38,7 @@ func (s *Store) lock(ctx context.Context, source Source, upgrade bool) (Pin, err
 		return Pin{}, err
 	}
 	pin, err := s.pinOf(source)
-	if upgrade || errors.Is(err, errNotLocked) {
+	if upgrade || errors.Is(err, ErrNotLocked) {
 		pin, err = s.resolve(ctx, source)
 	}
 	if err == nil {

@@ -123,7 +123,7 @@ func readPins(file string) (pins, error) {
 			err = errors.New("it is pinned twice")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w; %s", file, entry.explain(err), advice)
+			return nil, fmt.Errorf("%s: %s: %w; %s", file, entry.Location, err, advice)
 		}
 		read[entry.key()] = entry.Locked
 	}

@@ -88,12 +88,20 @@ func (s *Store) Locate(ctx context.Context, source Source, base string) (found F
 	return found, source.explain(err)
 }
 
-// explain names the source in an error.
+// An Error says which source could not be found, fetched or published.
+type Error struct {
+	Source Source
+	Err    error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s %s: %v", e.Source.Kind, e.Source, e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
 func (s Source) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s: %w", s.Kind, s, err)
+	return &Error{s, err}
 }
 
 func locateLocal(path, base string) (Found, error) {
@@ -115,8 +123,8 @@ func (s *Store) locateRemote(ctx context.Context, source Source) (Found, error) 
 	return s.locatePinned(ctx, source, pin)
 }
 
-// errNotLocked is the error for a remote source that planrun.lock lacks.
-var errNotLocked = errors.New("it is not in " + LockFile + ": run `planrun lock`")
+// ErrNotLocked is the error for a remote source that planrun.lock lacks.
+var ErrNotLocked = errors.New("it is not in " + LockFile + ": run `planrun lock`")
 
 func (s *Store) pinOf(source Source) (Pin, error) {
 	if pin, ok := s.pinned.all()[source.key()]; ok {
@@ -125,7 +133,7 @@ func (s *Store) pinOf(source Source) (Pin, error) {
 	locked, err := s.lockFile()
 	pin, ok := locked[source.key()]
 	if err == nil && !ok {
-		err = errNotLocked
+		err = ErrNotLocked
 	}
 	return pin, err
 }

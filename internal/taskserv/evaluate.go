@@ -53,6 +53,8 @@ type Request struct {
 	Values values.Set
 	// Patches change all of its objects.
 	Patches patch.Set
+	// Trusted lets a remote taskserv act beyond the cluster.
+	Trusted bool
 
 	// A service that is only a Source has no files. Its Folder is that of planrun.ncl, and its Values are the chart's.
 	Source          *SourceSpec

@@ -31,6 +31,8 @@ type Folder struct {
 	Name, Path string
 	// Dir is the absolute path, or empty for a taskserv of the catalogue.
 	Dir string
+	// Root is the package or the checkout that a remote taskserv came in. It is empty for any other.
+	Root string
 	// Files reaches nothing outside the folder.
 	Files fs.FS
 
@@ -144,6 +146,10 @@ func open(dir string) (*Folder, error) {
 			shown = relative
 		}
 	}
+	return openAs(abs, shown)
+}
+
+func openAs(abs, shown string) (*Folder, error) {
 	if _, err := os.Stat(filepath.Join(abs, ValuesFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a taskserv: it has no %s", shown, ValuesFile)
 	}
@@ -168,6 +174,9 @@ func (f *Folder) Summary() string {
 func (f *Folder) Source(name string) nickel.Source {
 	if f.Dir == "" {
 		return nickel.Source{Path: path.Join(f.Name, name), Embedded: taskservs.Files}
+	}
+	if f.Root != "" {
+		return nickel.Source{Path: filepath.Join(f.Dir, name)}
 	}
 	return nickel.Source{Path: filepath.Join(f.Path, name)}
 }

@@ -100,6 +100,9 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.confined && !wanted.IsRemote() {
+		found.Root = t.Folder.Root
+	}
 	opened := &openSource{spec: spec, shown: found.Path, output: &chart.Output{}}
 	if wanted.IsRemote() {
 		opened.shown = wanted.String()
@@ -186,7 +189,10 @@ func (l Loader) loadSources(ctx context.Context, t *Taskserv, q query) error {
 		return fmt.Errorf("%s/%s: sources: %s", t.Folder.Path, PlanFile, strings.TrimPrefix(err.Error(), "json: "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.specs)) {
-		_, err := t.specs[name].Source()
+		found, err := t.specs[name].Source()
+		if err == nil {
+			err = t.checkTrustOf(found)
+		}
 		if !ValidName(strings.ReplaceAll(name, "_", "-")) {
 			err = errors.New("a source's name is lower-case letters, digits and inner dashes")
 		}

@@ -39,6 +39,9 @@ type Taskserv struct {
 	// variables are the values as templates get them, with their secrets marked.
 	variables any
 
+	// confined marks a remote taskserv that is not trusted.
+	confined bool
+
 	loader Loader
 	// base is the folder from which the paths of its sources start.
 	base    string
@@ -60,6 +63,7 @@ func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
 	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, Mask: l.Mask}
 	t.variables = markSecrets(t.Values, l.Mask)
 	t.loader, t.base, t.sources = l, request.Folder.Dir, map[string]*openSource{}
+	t.confined = request.Folder.Root != "" && !request.Trusted
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)
 	if !ValidName(t.Name) || !ValidName(t.Namespace) {
@@ -104,6 +108,9 @@ func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, e
 func (t *Taskserv) HasStandIns() bool { return t.standIns }
 
 func (t *Taskserv) draft(ctx context.Context, operation string, e *expansion) (*engine.Plan, error) {
+	if err := t.checkTrust(); err != nil {
+		return nil, err
+	}
 	if known := t.Operations(); !slices.Contains(known, operation) {
 		return nil, fmt.Errorf("%s has no operation %q (it has %s)%s",
 			t.Folder.Name, operation, strings.Join(known, ", "), suggest.Hint(operation, known))

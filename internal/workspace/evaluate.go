@@ -37,7 +37,7 @@ func (w *Workspace) Request(ctx context.Context, name string) (taskserv.Request,
 	if err != nil {
 		return taskserv.Request{}, err
 	}
-	return w.request(named[0])
+	return w.request(ctx, named[0])
 }
 
 // evaluateInRounds takes as few rounds as the services' reading of each other's outputs allows.
@@ -62,7 +62,7 @@ func (w *Workspace) evaluateInRounds(ctx context.Context, waiting Services) erro
 func (w *Workspace) evaluate(ctx context.Context, round Services) (err error) {
 	requests := make([]taskserv.Request, len(round))
 	for i, service := range round {
-		if requests[i], err = w.request(service); err != nil {
+		if requests[i], err = w.request(ctx, service); err != nil {
 			return err
 		}
 	}
@@ -79,9 +79,14 @@ func (w *Workspace) evaluate(ctx context.Context, round Services) (err error) {
 	return nil
 }
 
-func (w *Workspace) request(service *Service) (taskserv.Request, error) {
+func (w *Workspace) request(ctx context.Context, service *Service) (_ taskserv.Request, err error) {
 	declared := service.record
-	request := taskserv.Request{Folder: service.folder, Patches: declared.Set}
+	if service.folder == nil {
+		if service.folder, err = w.loader.Fetch(ctx, declared.Taskserv.Location); err != nil {
+			return taskserv.Request{}, service.fault(err)
+		}
+	}
+	request := taskserv.Request{Folder: service.folder, Patches: declared.Set, Trusted: declared.Trusted}
 	if declared.isSource() {
 		request.Name = cmp.Or(declared.Name, service.Name)
 		request.Source, request.Namespace, request.Outputs = &declared.SourceSpec, cmp.Or(declared.Namespace, service.Name), declared.Outputs

@@ -12,7 +12,8 @@ import (
 
 // A serviceRecord is a service as planrun.ncl declares it.
 type serviceRecord struct {
-	Taskserv string `json:"taskserv"`
+	Taskserv taskservRef `json:"taskserv"`
+	Trusted  bool        `json:"trusted"`
 	taskserv.SourceSpec
 	Namespace string         `json:"namespace"`
 	Requires  []string       `json:"requires"`
@@ -24,10 +25,10 @@ func (r serviceRecord) isSource() bool {
 }
 
 // folderOf checks a service, and finds its taskserv. Services of one taskserv share its folder.
-func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[string]*taskserv.Folder) (_ *taskserv.Folder, err error) {
+func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[taskservRef]*taskserv.Folder) (_ *taskserv.Folder, err error) {
 	dir := filepath.Dir(w.Path)
 	switch {
-	case declared.isSource() == (declared.Taskserv != ""):
+	case declared.isSource() == (declared.Taskserv != taskservRef{}):
 		return nil, errors.New("it needs exactly one of `taskserv`, `chart`, `kustomize` and `manifests`")
 	case declared.isSource():
 		if _, err := declared.Source(); err != nil {
@@ -37,8 +38,10 @@ func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[st
 		return taskserv.EmptyFolder(name, dir), err
 	case declared.Outputs != nil:
 		return nil, errors.New("a taskserv declares its own `outputs`")
+	case declared.Taskserv.IsRemote():
+		return nil, cmp.Or(declared.Taskserv.check(), declared.Check()) // it may have yet to be locked
 	case folders[declared.Taskserv] == nil:
-		folders[declared.Taskserv], err = taskserv.Locate(dir, declared.Taskserv)
+		folders[declared.Taskserv], err = declared.Taskserv.locate(dir)
 	}
 	return folders[declared.Taskserv], cmp.Or(err, declared.Check())
 }
@@ -54,7 +57,7 @@ func (w *Workspace) Sources(ctx context.Context, names ...string) (map[string][]
 	}
 	sources := map[string][]source.Source{}
 	for _, service := range named {
-		sources[service.Name] = service.Taskserv.Sources()
+		sources[service.Name] = append(Services{service}.remoteTaskservs(), service.Taskserv.Sources()...)
 	}
 	return sources, nil
 }

@@ -29,8 +29,9 @@ type Workspace struct {
 	Environment Environment
 	Services    Services
 
-	byName map[string]*Service
-	loader taskserv.Loader
+	byName       map[string]*Service
+	environments map[string]Environment
+	loader       taskserv.Loader
 }
 
 // An Environment is where the services run, and the values that they have there.
@@ -112,7 +113,7 @@ func (w *Workspace) fill(record workspaceRecord, env string) (err error) {
 	if env != "" && !slices.Contains(environments, env) {
 		return fmt.Errorf("there is no environment %q%s", env, suggest.Hint(env, environments))
 	}
-	w.Environment = record.Environments[env]
+	w.Environment, w.environments = record.Environments[env], record.Environments
 	if file := w.Environment.Cluster; file != "" && w.Environment.Context != "" {
 		return fmt.Errorf("environments.%s names both a cluster and a context; keep one", env)
 	} else if file != "" && !filepath.IsAbs(file) {
@@ -126,7 +127,7 @@ func (w *Workspace) fill(record workspaceRecord, env string) (err error) {
 		}
 	}
 
-	services, folders := map[string]*Service{}, map[string]*taskserv.Folder{}
+	services, folders := map[string]*Service{}, map[taskservRef]*taskserv.Folder{}
 	for _, name := range names {
 		declared := record.Services[name]
 		service := &Service{Name: name, record: declared, layers: []layer{

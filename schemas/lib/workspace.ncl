@@ -9,6 +9,9 @@ let Location = {
   url | doc "A file of manifests." | String | optional,
 }
 in
+let NameOrLocation =
+  std.contract.custom (fun label value => std.contract.check (if std.is_record value then Location else String) label value)
+in
 let Target = {
   kind | String | optional,
   name | String | optional,
@@ -21,8 +24,12 @@ in
     | doc "One instance of a taskserv, a chart, a kustomization or plain manifests."
     = {
       taskserv
-        | doc "A name from `taskservs/` or the catalogue, or a path from this file's folder."
-        | String
+        | doc "A name from `taskservs/` or the catalogue, a path from this file's folder, or a remote location."
+        | NameOrLocation
+        | optional,
+      trusted
+        | doc "Let a remote taskserv run programs and host actions, and read variables and files."
+        | Bool
         | optional,
       chart | doc "A Helm chart." | Location | optional,
       kustomize | doc "A kustomization." | Location | optional,
