@@ -153,9 +153,11 @@ func (t *takeover) dropDerived(manifest, live *kube.Object, foreign *fieldpath.S
 			container, _ := item.(map[string]any)
 			path := append(pathOf(in(list)...), fieldpath.PathElement{Key: fieldpath.KeyByFields("name", container["name"])})
 			running, _ := valueAt(live, path).(map[string]any)
-			policy, policyPath := running["imagePullPolicy"], append(path, pathOf("imagePullPolicy")...)
-			isDefault := !foreign.Has(policyPath) || policy == defaultPullPolicy(running["image"])
-			if policy != nil && isDefault && container["imagePullPolicy"] == nil && policy != defaultPullPolicy(container["image"]) {
+			policy, policyPath, imagePath := running["imagePullPolicy"], slices.Concat(path, pathOf("imagePullPolicy")), slices.Concat(path, pathOf("image"))
+			// A policy that came with another manager's image goes when that image is overruled.
+			overruled := foreign.Has(imagePath) && !t.fields.Has(imagePath) && running["image"] != container["image"]
+			isDerived := !foreign.Has(policyPath) || policy == defaultPullPolicy(running["image"]) || overruled
+			if policy != nil && isDerived && container["imagePullPolicy"] == nil && policy != defaultPullPolicy(container["image"]) {
 				t.fields.Insert(policyPath)
 			}
 		}
