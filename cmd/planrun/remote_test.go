@@ -34,7 +34,7 @@ func (c checkout) command(line string) *exec.Cmd {
 }
 
 // expect runs a command, which must end with the status and print each of the texts.
-func (c checkout) expect(status int, line string, texts ...string) string {
+func (c checkout) expect(status int, line string, texts ...string) {
 	c.Helper()
 	command := c.command(line)
 	output, err := command.CombinedOutput()
@@ -46,7 +46,6 @@ func (c checkout) expect(status int, line string, texts ...string) string {
 			c.Fatalf("planrun %s did not print %q:\n%s", line, text, output)
 		}
 	}
-	return string(output)
 }
 
 // greeter returns a taskserv, in the folder greeter, whose ConfigMap holds the text.
