@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -126,4 +127,27 @@ func TestAnInterruptionEndsGitAndItsHelper(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	<-hungUp
+}
+
+func TestACommitThatEscapesOrMultipliesIsRefused(t *testing.T) {
+	u := newUser(t)
+	git := sourcetest.NewGit(t)
+	git.Commit(sourcetest.Files{"a.yaml": "a"})
+	// git add would refuse these names, so the trees are made directly.
+	treeOf := func(tree string, names ...string) string {
+		command := exec.CommandContext(t.Context(), "git", "-C", git.Dir, "mktree")
+		command.Stdin = strings.NewReader("040000 tree " + tree + "\t" + strings.Join(names, "\n040000 tree "+tree+"\t") + "\n")
+		made, err := command.Output()
+		u.must(err)
+		return strings.TrimSpace(string(made))
+	}
+	small := git.Run("rev-parse", "HEAD^{tree}")
+	u.lockIsRefused(inGit(git.Dir, git.Run("commit-tree", "-m", "Parent", treeOf(small, "..")), ""), `"../a.yaml" is outside its folder`)
+
+	large := small
+	for range 9 {
+		large = treeOf(large, strings.Split("0123456789", "")...)
+	}
+	git.Run("branch", "large", git.Run("commit-tree", "-m", "A billion files", large))
+	u.lockIsRefused(inGit(git.Dir, "large", ""), "limit of 100000 files")
 }
