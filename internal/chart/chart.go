@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
@@ -43,6 +44,9 @@ type Chart struct {
 	// text is all that may be executed, to tell what the chart can depend on.
 	text []byte
 	crds func() ([]engine.Document, error)
+
+	maxTime   time.Duration
+	maxMemory uint64
 }
 
 // Load reads a chart's folder or archive, and checks the values against it.
@@ -72,7 +76,7 @@ func load(path, shown string, given map[string]any) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{Path: shown, helm: loaded}
+	c := &Chart{Path: shown, helm: loaded, maxTime: maxTime, maxMemory: maxMemory}
 	if c.values, err = loader.LoadValues(bytes.NewReader(encoded)); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,13 @@ const (
 	maxDraws  = 2000
 )
 
+// An abandonedError means that the templates may still be running, so nothing that they use may be touched.
+type abandonedError struct{ error }
+
+func (e abandonedError) Unwrap() error { return e.error }
+
+func isAbandoned(err error) bool { return errors.As(err, new(abandonedError)) }
+
 var errTooMany = fmt.Errorf("it would make more than the limit of %d items", maxItems)
 
 // execute runs Helm's engine. That cannot be stopped, so past a limit it is left behind.
@@ -35,7 +42,7 @@ func (c *Chart) execute(ctx context.Context, release common.ReleaseOptions, capa
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithTimeoutCause(ctx, maxTime, fmt.Errorf("its templates did not end within the limit of %s", maxTime))
+	ctx, stop := context.WithTimeoutCause(ctx, c.maxTime, fmt.Errorf("its templates did not end within the limit of %s", c.maxTime))
 	defer stop()
 	maps.Copy(funcs, boundedFuncs(ctx))
 	maps.Copy(funcs, orderedFuncs())
@@ -50,18 +57,31 @@ func (c *Chart) execute(ctx context.Context, release common.ReleaseOptions, capa
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case err := <-done:
+			if ctx.Err() != nil {
+				return nil, abandonedError{context.Cause(ctx)}
+			}
 			if err != nil {
-				return nil, errors.New(siteSuffix.ReplaceAllString(err.Error(), ""))
+				return nil, readable(err)
 			}
 			return files, nil
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return nil, abandonedError{context.Cause(ctx)}
 		case <-tick:
-			if heapSize() > before+maxMemory {
-				return nil, fmt.Errorf("its templates need more than the limit of %d GiB of memory", maxMemory>>30)
+			if heapSize() > before+c.maxMemory {
+				return nil, abandonedError{fmt.Errorf("its templates need more than the limit of %d MiB of memory", c.maxMemory>>20)}
 			}
 		}
 	}
+}
+
+// readable takes planrun's marks out of a template's error, and the middle out of an endless recursion's.
+func readable(err error) error {
+	const separator, kept = ": error calling ", 4
+	calls := strings.Split(siteSuffix.ReplaceAllString(err.Error(), ""), separator)
+	if len(calls) > 3*kept {
+		calls = slices.Replace(calls, kept, len(calls)-kept, fmt.Sprintf("%d more", len(calls)-2*kept))
+	}
+	return errors.New(strings.Join(calls, separator))
 }
 
 func heapSize() uint64 {

@@ -46,7 +46,7 @@ func (r *renderer) memoryKey() string { return r.Key + ".release" }
 func (r *renderer) recall(ctx context.Context) error {
 	r.memory = memory{Version: memoryVersion, Digest: r.Chart.Digest, InstallRevision: max(r.helmRevision, 1), Revision: max(r.helmRevision, 1)}
 	r.drawer = newDrawer(r.Key, r.cluster == nil)
-	if len(r.Chart.sites) == 0 && !r.Chart.mentions("tpl", "lookup", "Release.Revision", "IsInstall", "IsUpgrade", "sum") {
+	if len(r.Chart.sites) == 0 && !r.Chart.mentions("tpl", "lookup", ".Revision", "IsInstall", "IsUpgrade", "sum") {
 		return nil
 	}
 	stored, err := r.get(ctx, Query{"v1", "Secret", r.Instance.Namespace, r.Instance.GeneratedSecret()})
@@ -55,11 +55,12 @@ func (r *renderer) recall(ctx context.Context) error {
 	if err != nil || encoded == nil {
 		return err
 	}
-	if err := json.Unmarshal(encoded, &r.memory); err != nil {
-		return fmt.Errorf("the key %s of %s is damaged; remove it: %w", r.memoryKey(), kube.IDOf(stored), err)
-	}
+	err = json.Unmarshal(encoded, &r.memory) // it reads the version even if a newer format's other fields do not fit
 	if r.memory.Version > memoryVersion {
 		return fmt.Errorf("%s has format version %d, and this planrun reads up to %d; upgrade planrun", kube.IDOf(stored), r.memory.Version, memoryVersion)
+	}
+	if err != nil {
+		return fmt.Errorf("the key %s of %s is damaged; remove it: %w", r.memoryKey(), kube.IDOf(stored), err)
 	}
 	r.wasTakenOver = r.memory.InstallRevision > 1
 	if r.wasTakenOver && !r.cluster.IsInstalled() && r.helmRevision == 0 {
@@ -93,7 +94,7 @@ func (r *renderer) remember() map[string][]byte {
 		})
 	})
 	adopted := r.memory.InstallRevision > 1 && r.Chart.mentions("IsInstall", "IsUpgrade")
-	if len(generated)+len(r.memory.Missing)+len(r.memory.Substitutes)+len(r.drawer.kept[r.memoryKey()]) == 0 && !adopted && !r.Chart.mentions("Release.Revision") {
+	if len(generated)+len(r.memory.Missing)+len(r.memory.Substitutes)+len(r.drawer.kept[r.memoryKey()]) == 0 && !adopted && !r.Chart.mentions(".Revision") {
 		return nil
 	}
 	generated[r.memoryKey()], _ = json.Marshal(r.memory) // it holds only text and numbers

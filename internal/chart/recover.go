@@ -21,7 +21,7 @@ func (r *renderer) settle(ctx context.Context, revision int) (*Output, error) {
 	// A chart may refuse to upgrade if it cannot find its own Secret.
 	r.hidesOwn = true
 	output, err := r.execute(ctx, revision)
-	if err != nil && len(r.memory.Missing) > 0 && r.cluster != nil && ctx.Err() == nil {
+	if err != nil && len(r.memory.Missing) > 0 && r.cluster != nil && !isAbandoned(err) {
 		r.hidesOwn = false
 		output, err = r.execute(ctx, revision)
 	}

@@ -169,8 +169,11 @@ func (r *renderer) render(ctx context.Context) (err error) {
 	result := r.result
 	result.Install, result.InstallErr = r.settle(ctx, r.memory.InstallRevision)
 	result.Upgrade, result.UpgradeErr = result.Install, result.InstallErr
-	if r.Chart.mentions("IsInstall", "IsUpgrade", "Release.Revision") && r.memory.InstallRevision != r.memory.upgradeRevision() && ctx.Err() == nil {
+	if r.Chart.mentions("IsInstall", "IsUpgrade", ".Revision") && r.memory.InstallRevision != r.memory.upgradeRevision() && !isAbandoned(result.InstallErr) {
 		result.Upgrade, result.UpgradeErr = r.settle(ctx, r.memory.upgradeRevision())
+	}
+	if isAbandoned(result.UpgradeErr) {
+		return result.UpgradeErr
 	}
 	if result.Install == nil && result.Upgrade == nil {
 		return result.InstallErr

@@ -1,6 +1,9 @@
 package chart
 
 import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"crypto/x509"
@@ -42,7 +45,7 @@ func (d *draw) drawStandIn() {
 	case "randBytes":
 		d.value = base64.StdEncoding.EncodeToString([]byte(pick(letters, size)))
 	case "encryptAES":
-		d.value = base64.StdEncoding.EncodeToString([]byte(pick(letters, 32)))
+		d.value = encryptAES(d.args[0].(string), d.args[1].(string), pick(letters, aes.BlockSize))
 	case "randInt", "shuffle":
 		d.value = fmt.Sprint(d.args[0])
 	case "uuidv4":
@@ -58,6 +61,20 @@ func (d *draw) drawStandIn() {
 	default:
 		d.drawStandInKey(ed25519.NewKeyFromSeed([]byte(pick(letters, ed25519.SeedSize))), source)
 	}
+}
+
+// encryptAES is Sprig's with a given initialisation vector, so that its decryptAES reads the result.
+func encryptAES(password, text, vector string) string {
+	if text == "" {
+		return ""
+	}
+	var key [32]byte
+	copy(key[:], password)
+	block, _ := aes.NewCipher(key[:]) // that size is valid
+	padding := aes.BlockSize - len(text)%aes.BlockSize
+	content := append([]byte(text), bytes.Repeat([]byte{byte(padding)}, padding)...)
+	cipher.NewCBCEncrypter(block, []byte(vector)).CryptBlocks(content, content)
+	return base64.StdEncoding.EncodeToString(append([]byte(vector), content...))
 }
 
 // drawStandInKey uses Ed25519, whose keys and signatures need no chance. Nothing here can fail for such a key.

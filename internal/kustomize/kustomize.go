@@ -4,17 +4,12 @@ package kustomize
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/planrun/planrun/engine"
@@ -60,50 +55,9 @@ func (f *localFiles) ReadFile(path string) ([]byte, error) {
 		}
 	}
 	content, err := f.FileSystem.ReadFile(path)
-	if err == nil && slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
-		if remote := firstRemote(content, filepath.Dir(path)); remote != "" {
-			f.refusal = fmt.Errorf("%s names the remote %s, which cannot be pinned; make that a service of its own, or copy it here", path, remote)
-			return nil, f.refusal
-		}
+	if remote := firstRemote(path, content); remote != "" {
+		f.refusal = fmt.Errorf("%s names the remote %s, which cannot be pinned; make that a service of its own, or copy it here", path, remote)
+		return nil, f.refusal
 	}
 	return content, err
-}
-
-var remote = regexp.MustCompile(`^(git::|\w+://|[\w.-]+@[\w.-]+[:/]|github\.com[:/])`)
-
-// firstRemote returns the first file or base that a kustomization would fetch.
-func firstRemote(content []byte, dir string) string {
-	var k types.Kustomization
-	if k.Unmarshal(content) != nil {
-		return "" // the build reports it
-	}
-	k.FixKustomization()
-	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers, k.Validators, []string{k.OpenAPI["path"]})
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // kustomizations still use it
-		paths = append(paths, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // as above
-		paths = append(paths, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		paths = append(paths, replacement.Path)
-	}
-	var sources []types.KvPairSources
-	for _, generator := range k.ConfigMapGenerator {
-		sources = append(sources, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		sources = append(sources, generator.KvPairSources)
-	}
-	for _, source := range sources {
-		for _, file := range slices.Concat(source.FileSources, source.EnvSources) {
-			paths = append(paths, file, file[strings.IndexByte(file, '=')+1:])
-		}
-	}
-	for _, path := range paths {
-		if _, err := os.Stat(filepath.Join(dir, path)); err != nil && remote.MatchString(path) {
-			return path
-		}
-	}
-	return ""
 }

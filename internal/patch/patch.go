@@ -143,7 +143,12 @@ func (p *Patcher) RequireMatches() (err error) {
 	return err
 }
 
-func (p Patch) apply(object *kube.Object) (*kube.Object, error) {
+func (p Patch) apply(object *kube.Object) (_ *kube.Object, err error) {
+	defer func() {
+		if recover() != nil { // as the library does for an operation without its value
+			err = errors.New("the patch is malformed")
+		}
+	}()
 	content, err := json.Marshal(object.Object)
 	if err != nil {
 		return nil, err
@@ -160,5 +165,8 @@ func (p Patch) apply(object *kube.Object) (*kube.Object, error) {
 		content, err = strategicpatch.StrategicMergePatch(content, p.Merge, typed)
 	}
 	patched := &kube.Object{}
-	return patched, cmp.Or(err, kjson.Unmarshal(content, &patched.Object))
+	if err = cmp.Or(err, kjson.Unmarshal(content, &patched.Object)); err == nil && (patched.GetKind() == "" || patched.GetName() == "") {
+		err = errors.New("a patch cannot remove an object, its kind or its name")
+	}
+	return patched, err
 }
