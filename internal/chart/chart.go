@@ -102,7 +102,7 @@ func load(path, shown string, given map[string]any) (*Chart, error) {
 		for _, crd := range loaded.CRDObjects() {
 			files[crd.Filename] = string(crd.File.Data)
 		}
-		return c.parse(files)
+		return c.parseCRDs(files)
 	})
 	return c, nil
 }

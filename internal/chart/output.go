@@ -2,6 +2,7 @@ package chart
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/planrun/planrun/engine"
@@ -73,7 +73,11 @@ func (c *Chart) parse(files map[string]string) ([]engine.Document, error) {
 	err := fanout.All(len(texts), runtime.GOMAXPROCS(0), func(i int) error {
 		encoded, err := yaml.YAMLToJSON([]byte(texts[i]))
 		if err == nil {
-			err = kjson.Unmarshal(encoded, &documents[i].Content)
+			var value any
+			value, err = kube.DecodeJSON(encoded)
+			if documents[i].Content, _ = value.(map[string]any); value != nil && documents[i].Content == nil {
+				err = errors.New("it is no mapping")
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("%s: the document at line %d of its output is not a manifest: %w", documents[i].Path, documents[i].Line, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy/pass"
+	"github.com/planrun/planrun/internal/deploy/revision"
 )
 
 // A PreflightError is what a preview found would stop a run. None of the steps has run.
@@ -50,7 +51,7 @@ func (r *run) preflight(ctx context.Context) error {
 		// The end of the run needs to know, and here it costs no time.
 		options := r.Options // a copy, as NoResume may be set meanwhile
 		loading.Go(func() {
-			_ = options.bounded(ctx, func(ctx context.Context) error { _, err := r.state.History.Current(ctx); return err })
+			_ = options.bounded(ctx, func(ctx context.Context) error { revision.IsIntact(ctx, r.state); return nil })
 		})
 	}
 	err := r.preview(ctx)

@@ -33,6 +33,9 @@ var podTemplatePaths = map[schema.GroupKind][]string{
 // The result means the same as the manifest. Entries that no single entry can
 // replace, such as two names for one port, stay, and the server reports them.
 func WithoutDuplicates(manifest *Object) *Object {
+	if IDOf(manifest).Is(CRDs) {
+		return manifest // it has none of these lists, and is slow to copy
+	}
 	result := &Object{Object: copyRecords(manifest.Object).(map[string]any)}
 	kind := IDOf(manifest).GroupKind()
 

@@ -13,12 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 )
 
 // Manager is the field manager of planrun's applies.
 const Manager = "planrun"
 
-const pageSize = 1000
+// How many objects one request lists. A CRD may be a megabyte.
+const pageSize, crdPageSize = 1000, 50
 
 // A Write holds the options of a request that changes something.
 type Write struct {
@@ -48,9 +50,15 @@ func (c *Client) dynamicFor(resource Resource, namespace string) dynamic.Resourc
 	return c.dynamic.Resource(path).Namespace(namespace)
 }
 
+// at directs a request to a resource.
+func at(request *rest.Request, resource Resource, namespace string) *rest.Request {
+	return request.AbsPath(apiPath(resource.Group, resource.Version)).NamespaceIfScoped(namespace, namespace != "").
+		Resource(resource.Plural).SetHeader("Accept", "application/json")
+}
+
 // Get returns the object, or nil if the server says that there is none.
 func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
-	object, err := c.dynamicFor(ref.Resource, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	object, err := decodeObject(at(c.rest.Get(), ref.Resource, ref.Namespace).Name(ref.Name).Do(ctx))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -61,15 +69,17 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
 // resource version of the list.
 func (c *Client) Each(ctx context.Context, resource Resource, namespace string, match metav1.ListOptions, visit func(*Object)) (string, error) {
 	match.Limit = pageSize
+	if resource.Kind == CRDs.Kind {
+		match.Limit = crdPageSize
+	}
 	for {
-		page, err := c.dynamicFor(resource, namespace).List(ctx, match)
+		request := at(c.rest.Get(), resource, namespace).SpecificallyVersionedParams(&match, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+		page, err := decodeList(request.Do(ctx), resource, visit)
 		if err != nil {
 			return "", fmt.Errorf("listing %s: %w", resource.Plural, unwrapURLError(err))
 		}
-		for _, item := range page.Items {
-			visit(&item)
-		}
-		if match.Continue = page.GetContinue(); match.Continue == "" {
+		match.Continue = page.GetContinue()
+		if match.Continue == "" {
 			return page.GetResourceVersion(), nil
 		}
 	}
@@ -140,7 +150,8 @@ func (c *Client) patch(ctx context.Context, ref Ref, kind types.PatchType, body 
 		// server parse the body again, for duplicate keys that a map cannot hold.
 		options.FieldValidation = metav1.FieldValidationIgnore
 	}
-	patched, err := c.dynamicFor(ref.Resource, ref.Namespace).Patch(ctx, ref.Name, kind, encoded, options, subresources...)
+	request := at(c.rest.Patch(kind), ref.Resource, ref.Namespace).Name(ref.Name).SubResource(subresources...).Body(encoded)
+	patched, err := decodeObject(request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx))
 	return patched, ref.wrap(err)
 }
 

@@ -2,16 +2,14 @@ package state
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/planrun/planrun/internal/kube"
 )
@@ -44,31 +42,38 @@ type SnapshotFile struct {
 type SnapshotRef struct {
 	Digest string `json:"digest"`
 	Parts  int    `json:"parts"`
+	// Base and BaseParts say where its base is, if it is stored as its changes to one.
+	Base      string `json:"base,omitempty"`
+	BaseParts int    `json:"baseParts,omitempty"`
+}
+
+func (r SnapshotRef) hasBase() bool { return r.Base != "" }
+
+// whole refers to the snapshot's base, or to itself if it has none.
+func (r SnapshotRef) whole() SnapshotRef {
+	if r.hasBase() {
+		return SnapshotRef{Digest: r.Base, Parts: r.BaseParts}
+	}
+	return r
 }
 
 func (s *Store) part(ref *SnapshotRef, i int) kube.Ref {
 	return kube.Secrets.Ref(s.Namespace, fmt.Sprintf("planrun.%s.%s.%d", s.Name, ref.Digest, i+1))
 }
 
-// SaveSnapshot stores a snapshot, split to fit, unless it is the same as current,
-// which must be known to be intact.
+// SaveSnapshot stores a snapshot, split to fit. current, if set, must be intact. The
+// snapshot is not stored again if it is that one, and a large one is stored as its changes.
 func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot, current *SnapshotRef) (*SnapshotRef, error) {
-	plain, err := json.Marshal(snapshot)
-	if err != nil {
-		return nil, err
+	ref, payload, err := s.encode(ctx, snapshot, current)
+	if err != nil || current != nil && *current == *ref {
+		return ref, err
 	}
-	sum := sha256.Sum256(plain)
-	digest := hex.EncodeToString(sum[:8])
-	if current != nil && current.Digest == digest {
-		return current, nil
-	}
-	parts := slices.Collect(slices.Chunk(pack(plain), maxPayload))
-	ref := &SnapshotRef{Digest: digest, Parts: len(parts)}
+	parts := slices.Collect(slices.Chunk(payload, maxPayload))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, payload := range parts {
 		group.Go(func() error {
 			part := s.part(ref, i)
-			secret := s.secret(part, snapshotType, payload)
+			secret := s.secret(part, snapshotType, payload, ref.hasBase())
 			_, err := s.Client.Create(ctx, part, secret, kube.Write{})
 			if apierrors.IsAlreadyExists(err) || kube.IsOverQuota(err) {
 				// The one that is there may be damaged. A full quota hides that there is one.
@@ -82,8 +87,79 @@ func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot, current *S
 	return ref, group.Wait()
 }
 
-// LoadSnapshot reads a snapshot back.
-func (s *Store) LoadSnapshot(ctx context.Context, ref *SnapshotRef) (*Snapshot, error) {
+func (s *Store) encode(ctx context.Context, snapshot *Snapshot, current *SnapshotRef) (ref *SnapshotRef, payload []byte, err error) {
+	ref, err = &SnapshotRef{}, errTooDifferent
+	if current != nil {
+		base := current.whole()
+		if index, _ := s.index(ctx, base); index != nil && index.size >= minBase {
+			ref.Base, ref.BaseParts = base.Digest, base.Parts
+			payload, ref.Digest, err = encodeSnapshot(snapshot, index, base.Digest)
+		}
+	}
+	if errors.Is(err, errTooDifferent) {
+		ref = &SnapshotRef{}
+		payload, ref.Digest, err = encodeSnapshot(snapshot, nil, "")
+	}
+	ref.Parts = (len(payload) + maxPayload - 1) / maxPayload
+	return ref, payload, err
+}
+
+// once does the work for a snapshot only the first time.
+func once[T any](results *sync.Map, ref SnapshotRef, work func() (T, error)) (T, error) {
+	result, _ := results.LoadOrStore(ref, sync.OnceValues(work))
+	return result.(func() (T, error))()
+}
+
+// CheckSnapshot returns what keeps a snapshot from being read, without holding its objects.
+func (s *Store) CheckSnapshot(ctx context.Context, ref SnapshotRef) error {
+	_, err := s.index(ctx, ref)
+	if err == nil {
+		_, err = s.index(ctx, ref.whole())
+	}
+	return err
+}
+
+func (s *Store) index(ctx context.Context, ref SnapshotRef) (*baseIndex, error) {
+	return once(&s.indexes, ref, func() (*baseIndex, error) {
+		payload, err := s.payload(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		index, err := indexSnapshot(payload)
+		return index, s.damaged(ref, err)
+	})
+}
+
+// LoadSnapshot reads a snapshot back. Callers share it.
+func (s *Store) LoadSnapshot(ctx context.Context, ref SnapshotRef) (*Snapshot, error) {
+	return once(&s.snapshots, ref, func() (snapshot *Snapshot, err error) {
+		var base *Snapshot
+		if ref.hasBase() {
+			if base, err = s.LoadSnapshot(ctx, ref.whole()); err != nil {
+				return nil, err
+			}
+		}
+		payload, err := s.payload(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		snapshot, err = decodeSnapshot(payload, base)
+		return snapshot, s.damaged(ref, err)
+	})
+}
+
+func (s *Store) damaged(ref SnapshotRef, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is damaged: %w", s.part(&ref, 0).ID, err)
+}
+
+func (s *Store) payload(ctx context.Context, ref SnapshotRef) ([]byte, error) {
+	return once(&s.payloads, ref, func() ([]byte, error) { return s.readParts(ctx, &ref) })
+}
+
+func (s *Store) readParts(ctx context.Context, ref *SnapshotRef) ([]byte, error) {
 	parts := make([][]byte, ref.Parts)
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range parts {
@@ -99,26 +175,18 @@ func (s *Store) LoadSnapshot(ctx context.Context, ref *SnapshotRef) (*Snapshot, 
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	snapshot := &Snapshot{}
-	plain, err := unpack(slices.Concat(parts...))
-	if err == nil {
-		err = kjson.Unmarshal(plain, snapshot) // keeps integers as integers
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", s.part(ref, 0).ID, err)
-	}
-	return snapshot, nil
+	err := group.Wait()
+	return slices.Concat(parts...), err
 }
 
 // PruneSnapshots deletes the snapshots that the record does not refer to.
 func (s *Store) PruneSnapshots(ctx context.Context, record *Record) error {
 	wanted := map[string]bool{}
-	for _, revision := range record.History {
-		for i := 0; revision.Snapshot != nil && i < revision.Snapshot.Parts; i++ {
-			wanted[s.part(revision.Snapshot, i).Name] = true
+	for _, kept := range record.Snapshots() {
+		for _, ref := range []SnapshotRef{kept, kept.whole()} {
+			for i := range ref.Parts {
+				wanted[s.part(&ref, i).Name] = true
+			}
 		}
 	}
 	names, err := s.Client.Metadata(ctx, kube.Secrets, s.Namespace,

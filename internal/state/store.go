@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -16,8 +17,9 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// FormatVersion is the version of the record and snapshot formats.
-const FormatVersion = 1
+// FormatVersion is the newest version of the record and snapshot formats. Only what
+// uses a base is stored as version 2, so that an older planrun can read all else.
+const FormatVersion = 2
 
 // InstanceLabel marks the objects that hold an instance's state, with its name.
 const InstanceLabel = "planrun/state-of"
@@ -38,6 +40,8 @@ type Store struct {
 
 	version string // the resource version of the record as last seen
 	stored  []byte // its JSON
+	// Each snapshot is read at most once. They are by [SnapshotRef].
+	payloads, indexes, snapshots sync.Map
 }
 
 func (s *Store) ref() kube.Ref { return kube.Secrets.Ref(s.Namespace, "planrun."+s.Name+".state") }
@@ -80,7 +84,8 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	if len(payload) > maxPayload {
 		return fmt.Errorf("an inventory of %d objects does not fit in a Secret; split the taskserv", len(record.Inventory))
 	}
-	secret := s.secret(s.ref(), "planrun/state", payload)
+	usesBase := slices.ContainsFunc(record.Snapshots(), SnapshotRef.hasBase)
+	secret := s.secret(s.ref(), "planrun/state", payload, usesBase)
 	var saved *kube.Object
 	if s.version == "" {
 		saved, err = s.Client.Create(ctx, s.ref(), secret, kube.Write{})
@@ -101,10 +106,14 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	return nil
 }
 
-func (s *Store) secret(ref kube.Ref, kind string, payload []byte) *kube.Object {
+func (s *Store) secret(ref kube.Ref, kind string, payload []byte, usesBase bool) *kube.Object {
+	version := "1"
+	if usesBase {
+		version = "2"
+	}
 	secret := s.labelled(ref)
 	secret.Object["type"] = kind
-	secret.Object["data"] = kube.EncodeData(map[string][]byte{"version": []byte(strconv.Itoa(FormatVersion)), "payload": payload})
+	secret.Object["data"] = kube.EncodeData(map[string][]byte{"version": []byte(version), "payload": payload})
 	return secret
 }
 
@@ -130,11 +139,15 @@ var packers = sync.Pool{New: func() any {
 }}
 
 func pack(plain []byte) []byte {
+	return packStream(func(out io.Writer) { _, _ = out.Write(plain) }) // a buffer takes any write
+}
+
+func packStream(write func(io.Writer)) []byte {
 	var packed bytes.Buffer
 	writer := packers.Get().(*gzip.Writer)
 	defer packers.Put(writer)
 	writer.Reset(&packed)
-	_, _ = writer.Write(plain) // a buffer takes any write
+	write(writer)
 	_ = writer.Close()
 	return packed.Bytes()
 }

@@ -116,9 +116,9 @@ func TestStateOfFormatOneCanBeRolledBackTo(t *testing.T) {
 func TestStateOfANewerFormatIsRefused(t *testing.T) {
 	p := newProject(t)
 	p.must("init app")
-	p.kubectl("patch secret/planrun.app.state", "-p", `{"stringData": {"version": "2"}}`)
+	p.kubectl("patch secret/planrun.app.state", "-p", `{"stringData": {"version": "3"}}`)
 	for _, command := range []string{"update", "delete", "status", "history", "rollback"} {
-		p.readOnly(1, command+" app").says("has format version 2", "upgrade planrun")
+		p.readOnly(1, command+" app").says("has format version 3", "upgrade planrun")
 	}
 }
 

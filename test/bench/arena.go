@@ -80,6 +80,9 @@ func (a *arena) open(ctx context.Context, c contest) (err error) {
 	a.remote = c.latency > 0
 	for _, e := range c.entrants {
 		e.load.instances, e.load.count = 1, min(e.load.count, 10)
+		if e.load.kind != "" { // its CRDs would be in the way of the trial's
+			e.load = load{chart: "service", kind: "chart", instances: 1}
+		}
 		for _, audit := range []bool{true, false} {
 			if _, err := a.trial(ctx, e, c.phases[:1], audit); err != nil {
 				return fmt.Errorf("%s, warming up: %w", e.name, err)
@@ -112,7 +115,7 @@ func (a *arena) trial(ctx context.Context, e entrant, phases []phase, audit bool
 			return nil, fmt.Errorf("%s: %w", p.title, err)
 		}
 	}
-	if !audit || j.install {
+	if !audit || j.install || e.name == "status" {
 		return samples, nil
 	}
 	// An update that changes nothing has done its work only if it would have found drift.
@@ -128,6 +131,7 @@ func (a *arena) trial(ctx context.Context, e entrant, phases []phase, audit bool
 
 func (a *arena) perform(ctx context.Context, tool tool, j job, audit bool) (s sample, err error) {
 	commands, err := tool(j)
+	err = errors.Join(err, j.generate())
 	if err != nil {
 		return s, err
 	}
@@ -144,5 +148,6 @@ func (a *arena) perform(ctx context.Context, tool tool, j job, audit bool) (s sa
 		return s, err
 	}
 	s.requests = len(a.proxy.Requests())
-	return s, j.verify(ctx, a.client)
+	s.storedKiB, err = j.storedKiB(ctx, a.client)
+	return s, errors.Join(err, j.verify(ctx, a.client))
 }

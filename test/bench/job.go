@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"encoding/base64"
 	"errors"
@@ -25,10 +26,14 @@ var work embed.FS
 type load struct {
 	chart     string
 	instances int
-	count     int // of ConfigMaps
+	count     int // of ConfigMaps, or of CRDs
+	// kind is how planrun is given the workload: "chart", "manifests", or if empty as a taskserv.
+	kind string
+	// path and values name a real chart and a file of values for it, in place of a workload.
+	path, values string
 }
 
-func (l load) runsPods() bool { return l.chart == "service" }
+func (l load) runsPods() bool { return l.chart == "service" || l.kind == "chart" }
 
 // A job is one phase of one trial.
 type job struct {
@@ -50,6 +55,9 @@ func unpack() (string, error) {
 		os.CopyFS(filepath.Join(dir, "bare", "schemas"), schemas.Files),
 	)
 }
+
+// source is the folder of the workload's chart, or of its manifests.
+func (j job) source() string { return cmp.Or(j.path, filepath.Join(j.dir, "charts", j.chart)) }
 
 func (j job) namespaces() []string {
 	names := make([]string, j.instances)

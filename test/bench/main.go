@@ -1,4 +1,4 @@
-// Command bench times planrun, Helm and kubectl, as whole processes, on the same
+// Command bench times planrun, Helm, Helmfile and kubectl, as whole processes, on the same
 // objects and the same sandbox. docs/performance.md gives the method.
 package main
 
@@ -20,24 +20,31 @@ import (
 
 func main() {
 	klog.SetLogger(logr.Discard())
-	rows := flag.String("rows", strings.Join(namesOf(contests()), ","), "the `NAMES` of the contests to run")
+	rows := flag.String("rows", strings.Join(namesOf(contests(load{})), ","), "the `NAMES` of the contests to run")
 	only := flag.String("tools", "", "run only the entrants with these `NAMES`, such as planrun,kubectl")
 	rounds := flag.Int("rounds", 0, "how many timed rounds each contest has, instead of its own number")
+	realChart := load{chart: "real", kind: "chart", instances: 1}
+	flag.StringVar(&realChart.path, "chart", "", "the absolute `PATH` of a real chart, for the contest \"real\"")
+	flag.StringVar(&realChart.values, "values", "", "the absolute `PATH` of a YAML file of values for that chart")
 	flag.Parse()
 
+	if (realChart.path == "") != (realChart.values == "") {
+		fmt.Fprintln(os.Stderr, "bench: -chart and -values go together; a file of {} means the defaults")
+		os.Exit(2)
+	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, strings.Split(*rows, ","), *only, *rounds)
+	err := run(ctx, contests(realChart), strings.Split(*rows, ","), *only, *rounds)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, rows []string, only string, rounds int) error {
+func run(ctx context.Context, all []contest, rows []string, only string, rounds int) error {
 	if rounds < 0 || flag.NArg() > 0 {
 		return errors.New("bad usage; see -help")
 	}
-	all := contests()
 	var chosen []contest
 	for _, name := range rows {
 		i := slices.Index(namesOf(all), name)

@@ -15,6 +15,7 @@ import (
 // A sample is what one job cost.
 type sample struct {
 	wall, cpu time.Duration
+	storedKiB int
 	requests  int
 	peakKiB   int
 }

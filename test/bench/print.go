@@ -12,15 +12,15 @@ func printResults(out io.Writer, c contest, all results) {
 	for p, phase := range c.phases {
 		fmt.Fprintf(out, "%s (-rows %s -rounds %d)\n", phase.title, c.name, c.rounds)
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-		fmt.Fprintln(table, "\tmedian\tfastest\tslowest\tCPU\trequests\tpeak MiB\tratio\t")
+		fmt.Fprintln(table, "\tmedian\tfastest\tslowest\tCPU\trequests\tpeak MiB\tstored KiB\tratio\t")
 		ratios := map[string]float64{}
 		for e, entrant := range c.entrants {
 			s := all[p][e]
 			walls := s.sorted(wall)
 			ratios[entrant.name] = float64(median(all[p][0].sorted(wall))) / float64(median(walls))
-			fmt.Fprintf(table, "%s\t%.3fs\t%.3fs\t%.3fs\t%.3fs\t%d\t%d\t%.3f\t\n", entrant.name,
+			fmt.Fprintf(table, "%s\t%.3fs\t%.3fs\t%.3fs\t%.3fs\t%d\t%d\t%d\t%.3f\t\n", entrant.name,
 				median(walls).Seconds(), walls[0].Seconds(), walls[len(walls)-1].Seconds(), median(s.sorted(cpu)).Seconds(),
-				s.audited.requests, s.audited.peakKiB>>10, ratios[entrant.name])
+				s.audited.requests, s.audited.peakKiB>>10, s.audited.storedKiB, ratios[entrant.name])
 		}
 		_ = table.Flush()
 

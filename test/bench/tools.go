@@ -20,6 +20,17 @@ type command struct {
 func line(args ...string) command { return command{args: args} }
 
 func planrun(j job) ([]command, error) {
+	if j.kind != "" {
+		var services strings.Builder
+		for _, namespace := range j.namespaces() {
+			values := map[string]string{"chart": fmt.Sprintf("{ version = %d }", j.version), "manifests": "{}"}[j.kind]
+			if j.path != "" {
+				values = fmt.Sprintf("import %q as 'Yaml", j.values)
+			}
+			fmt.Fprintf(&services, "  %s = { %s.path = %q, name = %q, values = %s },\n", namespace, j.kind, j.source(), j.chart, values)
+		}
+		return []command{line("planrun", "up")}, j.write("planrun.ncl", "{ services = {\n"+services.String()+"} }\n")
+	}
 	if j.instances > 1 {
 		var services strings.Builder
 		for _, namespace := range j.namespaces() {
@@ -39,7 +50,10 @@ func planrun(j job) ([]command, error) {
 
 func helm(j job) (commands []command, err error) {
 	for _, namespace := range j.namespaces() {
-		args := []string{"helm", "upgrade", j.chart, "./charts/" + j.chart, "-n", namespace, "--set", fmt.Sprintf("version=%d,count=%d", j.version, j.count)}
+		args := []string{"helm", "upgrade", j.chart, j.source(), "-n", namespace, "--set", fmt.Sprintf("version=%d,count=%d", j.version, j.count)}
+		if j.path != "" {
+			args = append(args[:6], "--values", j.values)
+		}
 		if j.install {
 			args[1] = "install"
 			args = append(args, "--create-namespace")
@@ -50,6 +64,33 @@ func helm(j job) (commands []command, err error) {
 		commands = append(commands, line(args...))
 	}
 	return commands, nil
+}
+
+// status is planrun, but only looks where there is nothing to change.
+func status(j job) ([]command, error) {
+	commands, err := planrun(j)
+	if !j.install && j.version == 1 {
+		commands = []command{line("planrun", "status", "@"+j.namespaces()[0])}
+	}
+	return commands, err
+}
+
+// update is planrun, but runs the operation even where up would skip it.
+func update(j job) ([]command, error) {
+	commands, err := planrun(j)
+	if !j.install {
+		commands = []command{line("planrun", "update", "@"+j.namespaces()[0])}
+	}
+	return commands, err
+}
+
+// helmfile syncs as many releases at once as planrun does services.
+func helmfile(j job) ([]command, error) {
+	releases := "helmDefaults: {wait: true, createNamespace: true}\nreleases:\n"
+	for _, namespace := range j.namespaces() {
+		releases += fmt.Sprintf("  - {name: %s, namespace: %s, chart: %q, values: [{version: %d}]}\n", j.chart, namespace, j.source(), j.version)
+	}
+	return []command{line("helmfile", "sync", "--concurrency", "16", "--skip-deps")}, j.write("helmfile.yaml", releases)
 }
 
 // kubectl is given all the manifests in one file, rendered beforehand.

@@ -53,6 +53,7 @@ func (w Server) Apply(ctx context.Context, r Request) (result *kube.Object, conf
 	if err != nil {
 		return nil, nil, err
 	}
+	w.Live.Shrink(r.ID, result)
 	w.Live.Put(r.ID, result)
 	w.Journal.Inventory.Put(state.Entry{ID: r.ID, UID: string(result.GetUID()), Digest: Digest(r.Manifest, result)})
 	w.Journal.Edit(func(record *state.Record) { delete(record.ReplicaCounts, r.String()) })

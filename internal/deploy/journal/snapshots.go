@@ -55,33 +55,22 @@ type History struct {
 	mask  *secret.Mask
 	refs  []state.SnapshotRef // newest first
 
-	mu      sync.Mutex
-	loaders map[state.SnapshotRef]func() (*state.Snapshot, error)
-
 	indexing sync.Once
 	index    []map[kube.ID]*kube.Object
 }
 
 // NewHistory returns the history of a record. The mask learns the secrets of each snapshot that is read.
 func NewHistory(store *state.Store, record *state.Record, mask *secret.Mask) *History {
-	return &History{store: store, mask: mask, refs: record.Snapshots(), loaders: map[state.SnapshotRef]func() (*state.Snapshot, error){}}
+	return &History{store: store, mask: mask, refs: record.Snapshots()}
 }
 
 // Load returns a snapshot. Callers share it.
 func (h *History) Load(ctx context.Context, ref state.SnapshotRef) (*state.Snapshot, error) {
-	h.mu.Lock()
-	if h.loaders[ref] == nil {
-		h.loaders[ref] = sync.OnceValues(func() (*state.Snapshot, error) {
-			snapshot, err := h.store.LoadSnapshot(ctx, &ref)
-			if err == nil {
-				h.mask.Add(snapshot.Secrets...)
-			}
-			return snapshot, err
-		})
+	snapshot, err := h.store.LoadSnapshot(ctx, ref)
+	if err == nil {
+		h.mask.Add(snapshot.Secrets...)
 	}
-	load := h.loaders[ref]
-	h.mu.Unlock()
-	return load()
+	return snapshot, err
 }
 
 // Current returns the latest snapshot, which is empty if there is none.

@@ -37,6 +37,8 @@ type Reader struct {
 	lists   map[listKey]cachedList
 	empty   map[string]time.Time // when each namespace was known to be empty
 	assumed map[kube.ID]*kube.Object
+	// manifests holds, by ID, what objects are likely to equal.
+	manifests sync.Map
 }
 
 type cached struct {
@@ -66,6 +68,16 @@ func (r *Reader) Invalidate() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.objects, r.lists, r.empty = map[kube.ID]cached{}, map[listKey]cachedList{}, map[string]time.Time{}
+}
+
+// Expect lets the object of this ID, once it is read, share memory with its manifest.
+func (r *Reader) Expect(id kube.ID, manifest *kube.Object) { r.manifests.Store(id, manifest) }
+
+// Shrink is for an object that has just come from the server, and that nothing else holds yet.
+func (r *Reader) Shrink(id kube.ID, object *kube.Object) {
+	if manifest, expected := r.manifests.Load(id); expected {
+		kube.Share(object, manifest.(*kube.Object))
+	}
 }
 
 // Put caches an object that was just read or written, or nil for an absent one.
@@ -171,6 +183,7 @@ func (r *Reader) readBatch(ctx context.Context, batch []kube.Ref, found func(kub
 		}
 		_, err := r.client.Each(ctx, batch[0].Resource, batch[0].Namespace, metav1.ListOptions{}, func(object *kube.Object) {
 			if _, wanted := listed[object.GetName()]; wanted {
+				r.Shrink(kube.IDOf(object), object)
 				listed[object.GetName()] = object
 			}
 		})

@@ -140,8 +140,12 @@ func (p *Pass) resolve(ctx context.Context) error {
 		return repeated
 	})
 	return fanout.First(fanout.UntilError(len(steps), live.Concurrency, func(i int) error {
-		if _, err := p.Resolver.Objects(ctx, steps[i]); err != nil {
+		objects, err := p.Resolver.Objects(ctx, steps[i])
+		if err != nil {
 			return &engine.StepError{Step: steps[i].Step, Err: err}
+		}
+		for _, object := range objects {
+			p.Live.Expect(object.ID, object.Manifest)
 		}
 		return nil
 	}))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy/apply"
+	"github.com/planrun/planrun/internal/deploy/journal"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/state"
@@ -17,8 +18,8 @@ import (
 
 // IsIntact reports whether the instance has a latest revision whose manifests can be read.
 func IsIntact(ctx context.Context, s *pass.State) bool {
-	_, err := s.History.Current(ctx)
-	return err == nil && s.Record.Current() != nil
+	current := s.Record.Current()
+	return current != nil && s.Store.CheckSnapshot(ctx, *current.Snapshot) == nil
 }
 
 // Save stores the manifests in force: the run's, and those that an earlier run
@@ -34,11 +35,12 @@ func Save(ctx context.Context, p *pass.Pass) (saved *state.SnapshotRef, err erro
 	b.snapshot.Secrets = heldBy(p.State.Mask, secrets, slices.Collect(maps.Values(b.snapshot.ByID())))
 	b.noteOthers()
 
-	var current *state.SnapshotRef
-	if IsIntact(ctx, p.State) {
-		current = p.State.Record.Current().Snapshot
-	}
+	intact := IsIntact(ctx, p.State)
 	err = p.Journal.WithRoom(ctx, 0, func() (err error) {
+		var current *state.SnapshotRef
+		if kept := journal.Read(p.Journal, (*state.Record).Snapshots); intact && len(kept) > 0 { // making room may have taken it
+			current = &kept[0]
+		}
 		saved, err = p.State.Store.SaveSnapshot(ctx, b.snapshot, current)
 		return err
 	})
