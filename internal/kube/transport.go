@@ -101,7 +101,7 @@ func (t *transport) sendThroughPlugin(request *http.Request, current *attempt) (
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		response, err = t.authenticate.RoundTrip(request)
+		response, err = t.authenticate.RoundTrip(request) //nolint:bodyclose // the caller gets it
 		done <- err
 	}()
 	ctx := request.Context()
