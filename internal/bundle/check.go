@@ -19,14 +19,18 @@ func CheckFile(file *engine.File) error {
 		return fmt.Errorf("%s holds no manifests; a manifest's name ends in .yaml.j2 or .yaml", file.Path)
 	}
 	var faults []error
-	lines := map[kube.ID]int{}
+	seen := map[kube.ID]engine.Document{}
 	for _, document := range file.Documents {
 		object := &kube.Object{Object: document.Content}
 		err := checkObject(object)
-		if line, repeated := lines[kube.IDOf(object)]; err == nil && repeated {
-			err = fmt.Errorf("%s is in this file already, from line %d", kube.IDOf(object), line)
+		switch first, repeated := seen[kube.IDOf(object)]; {
+		case err != nil || !repeated:
+		case first.Path == document.Path:
+			err = fmt.Errorf("%s is in this file already, from line %d", kube.IDOf(object), first.Line)
+		default:
+			err = fmt.Errorf("%s is declared already, at %s", kube.IDOf(object), Where(file, first))
 		}
-		lines[kube.IDOf(object)] = document.Line
+		seen[kube.IDOf(object)] = document
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", Where(file, document), err))
 		}

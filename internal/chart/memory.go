@@ -116,6 +116,10 @@ func (r *renderer) lookup(ctx context.Context, query Query) (map[string]any, err
 	if object == nil || wasMissing && r.hidesOwn && r.isUntouched(object) {
 		return map[string]any{}, err
 	}
+	for _, found := range append([]any{object.Object}, kube.Field[[]any](object, "items")...) {
+		content, _ := found.(map[string]any)
+		r.Mask.AddBorrowed(content)
+	}
 	return object.DeepCopy().Object, nil // a template may change what it is given
 }
 

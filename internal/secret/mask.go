@@ -24,6 +24,8 @@ type Mask struct {
 	known map[string]entry
 	// forText and forNames are built when first needed.
 	forText, forNames *matcher
+	// borrowed holds the values of [Mask.AddBorrowed].
+	borrowed map[string]bool
 }
 
 // An entry is what a mask knows about one value.

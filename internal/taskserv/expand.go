@@ -104,6 +104,8 @@ func (t *Taskserv) stepsOf(ctx context.Context, e *expansion, operation string, 
 	b := stepBuilder{content: c, output: cmp.Or(output, other)}
 
 	switch effects := actions.Builtin().Effects(&engine.Plan{}, &step); {
+	case e.flat && opened.release == nil:
+		b.add(step, "", b.output.Objects) // a repeated object is a fault, for the step's check to find
 	case e.flat:
 		b.add(step, "", distinct(b.output.All()))
 	case effects.Transient:

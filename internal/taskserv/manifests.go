@@ -67,7 +67,20 @@ func (t *Taskserv) Files(ctx context.Context, name string) ([]*engine.File, erro
 			}
 		}
 	}
-	return files, nil
+	return files, t.requirePatchMatches(ctx)
+}
+
+// requirePatchMatches reports a service's patch that matches no object of any operation.
+func (t *Taskserv) requirePatchMatches(ctx context.Context) error {
+	for _, operation := range t.Operations() {
+		if t.patcher.RequireMatches() == nil {
+			break
+		}
+		if _, err := t.Draft(ctx, operation); err != nil {
+			return nil //nolint:nilerr // the target may be in the operation that does not render
+		}
+	}
+	return t.patcher.RequireMatches()
 }
 
 // checkDuplicateObjects refuses an object that a file has both with the taskserv's

@@ -86,6 +86,15 @@ func (t *Taskserv) Warnings() (warnings []string) {
 	return warnings
 }
 
+// SourceOf returns the name of the source that a step's file comes from. It is empty for a template.
+func (t *Taskserv) SourceOf(file *engine.File) string {
+	name, _, _ := strings.Cut(file.Name, "/")
+	if opened := t.sources[name]; opened != nil && opened.shown == file.Path {
+		return name
+	}
+	return ""
+}
+
 // open finds and reads a source, once.
 func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	if opened := t.sources[name]; opened != nil {

@@ -92,6 +92,9 @@ func (t *Taskserv) Operations() []string {
 // It reports the errors of all the steps at once.
 func (t *Taskserv) Plan(ctx context.Context, operation string) (*engine.Plan, error) {
 	plan, err := t.Draft(ctx, operation)
+	if err == nil {
+		err = t.requirePatchMatches(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 
 // checkNames looks up the action and the template of every step, even of one
 // that these values skip.
-func (v *validation) checkNames(known engine.Actions, steps []engine.Step) error {
+func (v *validation) checkNames(loaded *taskserv.Taskserv, known engine.Actions, steps []engine.Step) error {
 	var faults []error
 	for i := range steps {
 		step := &steps[i]
@@ -25,14 +25,14 @@ func (v *validation) checkNames(known engine.Actions, steps []engine.Step) error
 			hint := suggest.Hint(step.Action, slices.Sorted(maps.Keys(known)))
 			faults = append(faults, &engine.StepError{Step: step, Err: fmt.Errorf("unknown action %q%s", step.Action, hint)})
 		}
-		if step.File != nil {
+		if step.File != nil && loaded.SourceOf(step.File) == "" {
 			template, err := v.folder.Template(step.File.Name)
 			if v.used[template] = true; err != nil {
 				faults = append(faults, &engine.StepError{Step: step, Err: err})
 			}
 			faults = append(faults, v.folder.CheckSuffix(template))
 		}
-		faults = append(faults, v.checkNames(known, step.Pre), v.checkNames(known, step.Post))
+		faults = append(faults, v.checkNames(loaded, known, step.Pre), v.checkNames(loaded, known, step.Post))
 	}
 	return errors.Join(faults...)
 }

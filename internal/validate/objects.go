@@ -16,14 +16,15 @@ type object struct {
 	// id has the taskserv's namespace if the manifest has none, whatever the kind's scope.
 	id   kube.ID
 	step *engine.Step
-	line int
+	// place is its file and line.
+	place string
 }
 
 func objectsOf(plan *engine.Plan, step *engine.Step) []object {
 	var objects []object
-	for _, manifest := range bundle.ManifestsIn(step.File, plan.Namespace) {
+	for i, manifest := range bundle.ManifestsIn(step.File, plan.Namespace) {
 		if manifest.Kind != "" && manifest.Name != "" { // the step's own check reports the others
-			objects = append(objects, object{Object: manifest.Object, id: manifest.ID, step: step, line: manifest.Line})
+			objects = append(objects, object{Object: manifest.Object, id: manifest.ID, step: step, place: bundle.Where(step.File, step.File.Documents[i])})
 		}
 	}
 	return objects
@@ -53,7 +54,7 @@ func (o object) fault(problems ...string) error {
 	var faults []error
 	for _, problem := range problems {
 		if problem != "" {
-			faults = append(faults, fmt.Errorf("%s:%d: %s: %s", o.step.File.Path, o.line, o.id.Kind, problem))
+			faults = append(faults, fmt.Errorf("%s: %s: %s", o.place, o.id.Kind, problem))
 		}
 	}
 	return errors.Join(faults...)
@@ -61,15 +62,16 @@ func (o object) fault(problems ...string) error {
 
 // forgotten reports what init creates and delete leaves behind. Objects that hold
 // data may stay, and so may those that init applies with skip_if_exists.
-func forgotten(install, remove *engine.Plan) error {
+// A source's own delete decides which of its objects stay.
+func forgotten(install, remove *engine.Plan, sourceOf func(*engine.File) string) error {
 	deleted := map[kube.ID]bool{}
-	emptied := map[string]bool{}
+	emptied, uninstalled := map[string]bool{}, map[string]bool{}
 	for step := range remove.Active() {
 		if !effectsOf(remove, step).Deletes {
 			continue
 		}
 		for _, o := range objectsOf(remove, step) {
-			deleted[o.id] = true
+			deleted[o.id], uninstalled[sourceOf(step.File)] = true, true
 			if o.id.Is(kube.Namespaces) {
 				emptied[o.id.Name] = true
 			}
@@ -87,9 +89,13 @@ func forgotten(install, remove *engine.Plan) error {
 		kept := o.step.SkipIfExists || kube.KeptByHelm(o.Object) || o.id.Is(kube.Namespaces, kube.Claims, kube.Volumes, kube.CRDs)
 		expires := o.id.Is(kube.Jobs) && kube.Field[any](o.Object, "spec", "ttlSecondsAfterFinished") != nil
 		goes := deleted[o.id] || emptied[o.id.Namespace] && !kube.LooksClusterScoped(o.id.GroupKind(), crds)
+		field := fmt.Sprintf("file = %q", o.step.File.Name)
+		if source := sourceOf(o.step.File); source != "" {
+			field, kept = fmt.Sprintf("source = %q", source), kept || uninstalled[source] || kube.IsHook(o.Object)
+		}
 		if !kept && !expires && !goes {
 			faults = append(faults, o.fault(fmt.Sprintf(
-				"init creates it and delete forgets it; add { action = 'delete, file = %q }, or skip_if_exists if it is to stay", o.step.File.Name)))
+				"init creates it and delete forgets it; add { action = 'delete, %s }, or skip_if_exists if it is to stay", field)))
 		}
 	}
 	return errors.Join(faults...)

@@ -76,7 +76,7 @@ func (v *validation) check(ctx context.Context, loaded *taskserv.Taskserv, err e
 			continue
 		}
 		v.addOf(operation, actions.For(plan).Check(plan))
-		v.addOf(operation, v.checkNames(actions.For(plan), plan.Steps))
+		v.addOf(operation, v.checkNames(loaded, actions.For(plan), plan.Steps))
 		plans = append(plans, plan)
 	}
 	objects := declaredBy(plans...)
@@ -87,7 +87,7 @@ func (v *validation) check(ctx context.Context, loaded *taskserv.Taskserv, err e
 	if install := find(plans, "init"); install != nil {
 		v.add(waitsTooEarly(install))
 		if remove := find(plans, "delete"); remove != nil {
-			v.add(forgotten(install, remove))
+			v.add(forgotten(install, remove, loaded.SourceOf))
 		}
 	}
 }

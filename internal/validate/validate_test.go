@@ -157,6 +157,6 @@ func TestWhatDeleteForgetsIsFound(t *testing.T) {
 		"a job":               {step(t, "job", doc("batch/v1 Job", "a", "")), step(t, "wait-ready"), "Job"},
 		"a job that expires":  {step(t, "job", doc("batch/v1 Job", "a", "spec: {ttlSecondsAfterFinished: 0}")), step(t, "wait-ready"), ""},
 	} {
-		expect(t, name, messageOf(forgotten(planOf(c.install), planOf(c.remove))), c.want)
+		expect(t, name, messageOf(forgotten(planOf(c.install), planOf(c.remove), func(*engine.File) string { return "" })), c.want)
 	}
 }

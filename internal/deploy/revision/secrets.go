@@ -15,9 +15,9 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-// secretsOf lists a task's secret values, and what its templates made of them.
+// secretsOf lists a task's secret values, those that its charts looked up, and what its templates made of them.
 func secretsOf(p *pass.Pass) []string {
-	var derived []string
+	derived := p.State.Mask.Borrowed()
 	for manifest := range p.Task.ManifestsOf(bundle.Creates) {
 		derived = append(derived, p.State.Mask.DerivedWithin(manifest.Object.Object)...)
 	}

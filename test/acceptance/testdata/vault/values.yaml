@@ -1,0 +1,2 @@
+setting: one
+days: 365
