@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+	"unicode"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
@@ -46,7 +47,7 @@ func (c *Chart) markTemplates(chart *helmchart.Chart) {
 }
 
 func (c *Chart) markSites(source string) string {
-	if !slices.ContainsFunc(drawing, func(function string) bool { return strings.Contains(source, function) }) {
+	if !slices.ContainsFunc(drawing, func(function string) bool { return hasWord(source, function) }) {
 		return source
 	}
 	tree, trees := parse.New(""), map[string]*parse.Tree{}
@@ -102,4 +103,19 @@ func appendCalls(calls []*parse.IdentifierNode, node parse.Node) []*parse.Identi
 		calls = appendCalls(calls, child)
 	}
 	return calls
+}
+
+// hasWord is much quicker than parsing, and than a regular expression.
+func hasWord(text, word string) bool {
+	isLetter := func(at int) bool { return at >= 0 && at < len(text) && unicode.IsLetter(rune(text[at])) }
+	for from := 0; ; {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			return false
+		}
+		from += at + len(word)
+		if !isLetter(from-len(word)-1) && !isLetter(from) {
+			return true
+		}
+	}
 }

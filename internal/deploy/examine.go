@@ -56,6 +56,12 @@ func (e examiner) examineObjects(ctx context.Context) error {
 
 func (e examiner) examine(ctx context.Context, ref kube.Ref, live *kube.Object, leftover bool) ObjectStatus {
 	readiness, drift := health.Diagnose(ctx, e.Client, ref, live), e.drifts[ref.String()]
+	if readiness.Unreported && ref.Resource.IsCustom() {
+		crd, _ := e.Live.Get(ctx, kube.CRDs.Ref("", ref.Resource.Plural+"."+ref.Group)) // unread, it is taken to report
+		if !health.ReportsReadiness(crd, ref.Resource.Version) {
+			readiness = health.Status{Ready: true}
+		}
+	}
 	line := ObjectStatus{Object: ref.String(), Ready: readiness.Ready, Leftover: leftover, Protected: volumes.IsProtected(live)}
 	switch {
 	case live == nil:

@@ -5,6 +5,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,8 @@ type Status struct {
 	// Suspended marks a Job that its own manifest keeps from running. It is as
 	// declared, but it is not Ready, which for a Job means complete.
 	Suspended bool
+	// Unreported marks an object that has no status yet.
+	Unreported bool
 }
 
 func ready() Status { return Status{Ready: true} }
@@ -51,7 +54,7 @@ func StatusOf(ref kube.Ref, object *kube.Object, condition string) Status {
 		return conditionStatus(object, condition)
 	case ref.HasRollout() && observed == nil,
 		ref.Resource.IsCustom() && ref.Resource.HasStatus && len(kube.Field[map[string]any](object, "status")) == 0:
-		return waiting("no controller has written its status")
+		return Status{Reason: "no controller has written its status", Unreported: true}
 	}
 	return kindStatus(ref, object)
 }
@@ -153,4 +156,17 @@ func conditionOf(object *kube.Object, conditionType string) condition {
 		return condition{fmt.Sprint(fields["status"]), reason, message, fields["observedGeneration"]}
 	}
 	return condition{}
+}
+
+// ReportsReadiness reports whether the status of a CRD's objects can say that they are
+// ready. That of a ServiceMonitor, for one, lists only who uses it, and may never be written.
+func ReportsReadiness(crd *kube.Object, version string) bool {
+	for _, item := range kube.Field[[]any](crd, "spec", "versions") {
+		if served, _ := item.(map[string]any); served["name"] == version {
+			fields := kube.Field[map[string]any](&kube.Object{Object: served}, "schema", "openAPIV3Schema", "properties", "status", "properties")
+			return len(fields) == 0 || slices.ContainsFunc([]string{"conditions", "observedGeneration", "phase", "state", "status", "ready", "health"},
+				func(name string) bool { return fields[name] != nil })
+		}
+	}
+	return true
 }

@@ -43,3 +43,17 @@ func TestShareChangesNoValue(t *testing.T) {
 		t.Error("the equal part is not shared")
 	}
 }
+
+func TestCounterpartTellsApartItemsOfOneName(t *testing.T) {
+	item := func(name, path string) any { return map[string]any{"name": name, "mountPath": path} }
+	mounts := []any{item("scratch", "/tmp"), item("scratch", "/conf"), item("data", "/data")}
+	for _, c := range []struct {
+		name  string
+		index int
+		want  any
+	}{{"scratch", 1, mounts[1]}, {"data", 0, mounts[2]}, {"scratch", 2, nil}, {"other", 0, nil}} {
+		if diff := cmp.Diff(c.want, Counterpart(item(c.name, ""), c.index, mounts)); diff != "" {
+			t.Errorf("%s at %d (-want +got):\n%s", c.name, c.index, diff)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,4 +73,23 @@ func EncodeData(data map[string][]byte) map[string]any {
 // ListAnnotation reads an annotation that is a list with commas.
 func ListAnnotation(object *Object, key string) []string {
 	return strings.FieldsFunc(Annotation(object, key), func(r rune) bool { return r == ',' })
+}
+
+// Counterpart finds the item of a list that stands for the one at an index of another
+// list: the one at that index, unless its name is another. It is nil if that is unclear.
+func Counterpart(item any, index int, items []any) any {
+	nameOf := func(item any) string {
+		fields, _ := item.(map[string]any)
+		name, _ := fields["name"].(string)
+		return name
+	}
+	// Names need not be unique: several mounts may name one volume.
+	alike := slices.DeleteFunc(slices.Clone(items), func(other any) bool { return nameOf(other) != nameOf(item) })
+	switch {
+	case index < len(items) && nameOf(items[index]) == nameOf(item):
+		return items[index]
+	case len(alike) == 1 && nameOf(item) != "":
+		return alike[0]
+	}
+	return nil
 }

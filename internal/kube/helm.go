@@ -36,20 +36,3 @@ func HookWeight(hook *Object) int {
 func HookIsDeletedOn(hook *Object, policy string) bool {
 	return slices.Contains(helmList(hook, "helm.sh/hook-delete-policy"), policy)
 }
-
-// Counterpart finds the item of a list that stands for the one at an index of
-// another: the one of its name, if it has a name. It is nil if there is none.
-func Counterpart(item any, index int, items []any) any {
-	fields, _ := item.(map[string]any)
-	name, isNamed := fields["name"].(string)
-	if isNamed {
-		index = slices.IndexFunc(items, func(other any) bool {
-			fields, _ := other.(map[string]any)
-			return fields["name"] == name
-		})
-	}
-	if index < 0 || index >= len(items) {
-		return nil
-	}
-	return items[index]
-}
