@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,22 +30,19 @@ type memory struct {
 	Version int `json:"version"`
 	// Digest is that of the chart and the values that Revision and Missing belong to.
 	Digest string `json:"digest"`
-	// InstallRevision is what an install renders as: 1, unless the release was taken over.
-	InstallRevision int `json:"installRevision"`
-	Revision        int `json:"revision"`
+	// Revision is 1 until the chart or its values change, unless the release was taken over.
+	Revision int `json:"revision"`
 	// Missing lists the lookups that found nothing.
 	Missing []Query `json:"missing,omitempty"`
 	// Substitutes replaces rendered values by those that a release had when it was taken over.
 	Substitutes map[string]string `json:"substitutes,omitempty"`
 }
 
-func (m memory) upgradeRevision() int { return max(m.Revision, 2) }
-
 func (r *renderer) memoryKey() string { return r.Key + ".release" }
 
 // recall reads what earlier runs have kept. Most charts need nothing, and are spared the request.
 func (r *renderer) recall(ctx context.Context) error {
-	r.memory = memory{Version: memoryVersion, Digest: r.Chart.Digest, InstallRevision: max(r.helmRevision, 1), Revision: max(r.helmRevision, 1)}
+	r.memory = memory{Version: memoryVersion, Digest: r.Chart.Digest, Revision: max(r.helmRevision, 1)}
 	r.drawer = newDrawer(r.Key, r.cluster == nil)
 	if len(r.Chart.sites) == 0 && !r.Chart.mentions("tpl", "lookup", ".Revision", "IsInstall", "IsUpgrade", "sum") {
 		return nil
@@ -62,12 +60,12 @@ func (r *renderer) recall(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the key %s of %s is damaged; remove it: %w", r.memoryKey(), kube.IDOf(stored), err)
 	}
-	r.wasTakenOver = r.memory.InstallRevision > 1
-	if r.wasTakenOver && !r.cluster.IsInstalled() && r.helmRevision == 0 {
-		r.memory.InstallRevision = 1 // it has been deleted since
-	}
 	if r.memory.Digest != r.Chart.Digest {
 		r.memory.Digest, r.memory.Revision, r.memory.Missing = r.Chart.Digest, r.memory.Revision+1, nil
+	}
+	r.hasMoved = r.memory.Revision > 1
+	if !r.cluster.IsInstalled() {
+		r.memory.Revision = max(r.helmRevision, 1) // it has been deleted, or its install has not finished
 	}
 	return nil
 }
@@ -93,8 +91,10 @@ func (r *renderer) remember() map[string][]byte {
 			return objectOf(d).GetKind() == query.Kind && objectOf(d).GetName() == query.Name
 		})
 	})
-	adopted := r.memory.InstallRevision > 1 && r.Chart.mentions("IsInstall", "IsUpgrade")
-	if len(generated)+len(r.memory.Missing)+len(r.memory.Substitutes)+len(r.drawer.kept[r.memoryKey()]) == 0 && !adopted && !r.Chart.mentions(".Revision") {
+	install, upgrade := r.result.Install, r.result.Upgrade
+	needsRevision := r.Chart.mentions(".Revision") || r.memory.Revision > 1 && r.Chart.mentions("IsInstall", "IsUpgrade") ||
+		install != upgrade && install != nil && upgrade != nil && !reflect.DeepEqual(install.Objects, upgrade.Objects)
+	if len(generated)+len(r.memory.Missing)+len(r.memory.Substitutes)+len(r.drawer.kept[r.memoryKey()]) == 0 && !needsRevision {
 		return nil
 	}
 	generated[r.memoryKey()], _ = json.Marshal(r.memory) // it holds only text and numbers

@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -91,10 +92,11 @@ type renderer struct {
 	helmRevision int
 
 	// read holds the answer to each query, so that all executions see the same.
-	read         map[Query]*kube.Object
-	drawer       *drawer
-	memory       memory
-	wasTakenOver bool
+	read   map[Query]*kube.Object
+	drawer *drawer
+	memory memory
+	// hasMoved means that the revision is above 1 if the instance is installed.
+	hasMoved bool
 	// hidesOwn is for [renderer.lookup].
 	hidesOwn bool
 	result   *Rendering
@@ -132,7 +134,7 @@ func (r *renderer) holdsFor(ctx context.Context, next *renderer) bool {
 	if (r.cluster == nil) != (next.cluster == nil) || r.helmRevision != next.helmRevision || !reflect.DeepEqual(r.capabilities, next.capabilities) {
 		return false
 	}
-	if r.wasTakenOver && r.cluster.IsInstalled() != next.cluster.IsInstalled() {
+	if r.hasMoved && r.cluster.IsInstalled() != next.cluster.IsInstalled() {
 		return false
 	}
 	for query, then := range r.read {
@@ -167,13 +169,18 @@ func (r *renderer) render(ctx context.Context) (err error) {
 	}
 	r.result = &Rendering{TakesOver: r.helmRevision > 0}
 	result := r.result
-	result.Install, result.InstallErr = r.settle(ctx, r.memory.InstallRevision)
+	// Past the first revision, init declares what update does, so what only an install rendered is a leftover.
+	result.Install, result.InstallErr = r.settle(ctx, r.memory.Revision)
 	result.Upgrade, result.UpgradeErr = result.Install, result.InstallErr
-	if r.Chart.mentions("IsInstall", "IsUpgrade", ".Revision") && r.memory.InstallRevision != r.memory.upgradeRevision() && !isAbandoned(result.InstallErr) {
-		result.Upgrade, result.UpgradeErr = r.settle(ctx, r.memory.upgradeRevision())
+	switch {
+	case !r.Chart.mentions("IsInstall", "IsUpgrade", ".Revision") || isAbandoned(result.InstallErr):
+	case r.memory.Revision == 1:
+		result.Upgrade, result.UpgradeErr = r.settle(ctx, 2)
+	case result.Upgrade == nil && !result.TakesOver: // a chart that refuses an upgrade can still be deleted
+		result.Install, result.InstallErr = r.settle(ctx, 1)
 	}
-	if isAbandoned(result.UpgradeErr) {
-		return result.UpgradeErr
+	if abandoned, is := errors.AsType[abandonedError](errors.Join(result.InstallErr, result.UpgradeErr)); is {
+		return abandoned
 	}
 	if result.Install == nil && result.Upgrade == nil {
 		return result.InstallErr

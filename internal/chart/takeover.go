@@ -71,7 +71,7 @@ func (r *renderer) redrawn(ctx context.Context, output *Output) (*Output, error)
 	defer func() { r.drawer = drawer }()
 	r.drawer = newDrawer(r.Key, true)
 	r.drawer.made = settled
-	other, err := r.execute(ctx, r.memory.InstallRevision)
+	other, err := r.execute(ctx, r.memory.Revision)
 	if err == nil && len(other.Objects) != len(output.Objects) {
 		return output, nil
 	}

@@ -1,6 +1,7 @@
 package taskserv
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -72,7 +73,9 @@ func (b *stepBuilder) uninstall(step engine.Step, namespace string) {
 		return kube.IDOf(hook).Is(kube.Jobs, kube.Pods) && goes(hook) && !slices.Contains(kube.HookEvents(hook), "post-delete")
 	}
 	b.hooks("pre-delete")
-	b.add(step, "removed", only(b.output.Objects, goes))
+	// It may never have been upgraded.
+	objects := slices.Concat(b.output.Objects, cmp.Or(b.Install, b.output).Objects)
+	b.add(step, "removed", only(distinct(objects), goes))
 	b.add(step, "hooks", distinct(only(b.output.Hooks, ranEarlier)))
 	b.hooks("post-delete")
 }

@@ -8,6 +8,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -82,7 +84,7 @@ func TestGeneratedValuesAreNeverPrinted(t *testing.T) {
 	p.write("vault/templates/shown.yaml", `{{- $token := randAlphaNum 30 }}`+"\n"+configMap("shown", "", `token: "{{ .Values.setting }}-{{ $token }}"`))
 	p.write("vault/templates/NOTES.txt", `Log in with {{ (include (print .Template.BasePath "/drawn.yaml") . | fromYaml).data.password | b64dec }} today.`)
 	runs := []*run{p.must("up").says("Log in with (secret) today.")}
-	secrets := append(p.vaultSecrets()[:5], strings.TrimPrefix(p.get("configmap/shown", ".data.token"), "one-"))
+	secrets := slices.Concat(p.vaultSecrets()[:5], []string{strings.TrimPrefix(p.get("configmap/shown", ".data.token"), "one-")})
 
 	p.kubectl("patch configmap/shown --type=merge", "-p", `{"data": {"token": "edited"}}`)
 	p.kubectl("patch secret/drawn --type=merge", "-p", `{"stringData": {"password": "edited"}}`)
@@ -117,6 +119,11 @@ func TestDownKeepsWhatHoldsDataAndUpFindsItAgain(t *testing.T) {
 	p.absent("deployment/vault", "configmap/vault", "secret/drawn", "secret/tls")
 	p.must("up")
 	p.keeps(before)
+
+	// The claim needs the old passwords, although nothing protects it.
+	p.must("down")
+	p.kubectl("delete secret/planrun.vault.generated")
+	p.readOnly(1, "up").says("planrun.vault.generated is gone")
 }
 
 func TestTheGeneratedSecretIsGuardedWhileDataNeedsIt(t *testing.T) {
@@ -185,4 +192,45 @@ func (p *project) verifies(authority, host string) {
 	roots.AppendCertsFromPEM([]byte(authority))
 	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, CurrentTime: time.Now().AddDate(0, 0, 300)})
 	p.check(err)
+}
+
+func TestTheRevisionMovesOnlyWithTheChartOrItsValues(t *testing.T) {
+	p := newProject(t)
+	p.chart("all.yaml", configMap("shop", "", "stage: '{{ .Release.Revision }} {{ .Release.IsInstall }}', setting: '{{ .Values.setting }}'")+
+		job("seed-{{ .Release.Revision }}", "", ""))
+	for revision, stage := range []string{"1 true", "2 false", "3 false"} {
+		p.release("shop", fmt.Sprint("values.setting = ", revision))
+		p.must("up --prune")
+		p.has("configmap/shop", ".data.stage", stage)
+		p.has("jobs", ".items[*].metadata.name", fmt.Sprint("seed-", revision+1))
+		p.readOnly(0, "up --prune").says("up to date")
+	}
+	p.must("down")
+	p.has("jobs", ".items[*].metadata.name", "")
+
+	p.must("up")
+	p.has("configmap/shop", ".data.stage", "1 true")
+	p.readOnly(0, "up").says("up to date")
+	p.must("down")
+	p.has("jobs", ".items[*].metadata.name", "")
+}
+
+func TestWhatOnlyAnInstallRendersIsALeftoverAfterAnUpgrade(t *testing.T) {
+	p := newProject(t)
+	p.chart("all.yaml", configMap("shop", "", "setting: '{{ .Values.setting }}'")+"{{ if .Release.IsInstall }}\n"+configMap("first", "", "")+
+		"{{ else if .Values.refuse }}{{ fail `no upgrade` }}{{ end }}")
+	p.release("shop", "")
+	p.must("up")
+	p.readOnly(0, "up --prune").says("up to date")
+	p.release("shop", "values.setting = 2")
+	p.must("up --prune")
+	p.absent("configmap/first")
+	p.readOnly(0, "up").says("up to date")
+
+	p.release("shop", "values.refuse = true")
+	p.readOnly(1, "up").says("no upgrade")
+	p.must("down")
+	p.absent("configmap/shop")
+	p.must("up")
+	p.exists("configmap/first")
 }

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ var hooked = strings.Join([]string{
 func (p *project) trace(work func()) (result [2][]string) {
 	p.t.Helper()
 	for _, write := range p.writesDuring(work) {
-		if name := path.Base(write.Path); strings.HasPrefix(name, "x-") && write.Method != "DELETE" && !slices.Contains(result[0], name) {
+		if name := path.Base(write.Path); strings.HasPrefix(name, "x-") && write.Method != http.MethodDelete && !slices.Contains(result[0], name) {
 			result[0] = append(result[0], name)
 		}
 	}
@@ -41,7 +42,7 @@ func TestHooksRunAndGoAsWithHelm(t *testing.T) {
 	p := newProject(t)
 	oracle := projectOn(t, sandboxtest.Shared(t))
 	for _, each := range []*project{p, oracle} {
-		each.chart("shop", "all.yaml", hooked)
+		each.chart("all.yaml", hooked)
 	}
 	for _, stage := range []struct{ helm, values, planrun string }{
 		{"install shop ./shop --create-namespace", "", "up"},
@@ -69,7 +70,7 @@ func TestHooksRunAndGoAsWithHelm(t *testing.T) {
 
 func TestAFailedHookStopsTheRunAndGoesOnlyIfItsPolicySaysSo(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "plain.yaml", configMap("plain", "", ""), "hook.yaml", job("migrate", hook("pre-install", 0, "hook-succeeded"), "crash"))
+	p.chart("plain.yaml", configMap("plain", "", ""), "hook.yaml", job("migrate", hook("pre-install", 0, "hook-succeeded"), "crash"))
 	p.release("shop", "")
 	p.fails("up").says("migrate")
 	p.exists("job/migrate")
@@ -78,14 +79,14 @@ func TestAFailedHookStopsTheRunAndGoesOnlyIfItsPolicySaysSo(t *testing.T) {
 	p.fails("up").says("migrate")
 	p.absent("job/migrate", "configmap/plain")
 
-	p.chart("shop", "hook.yaml", job("migrate", hook("pre-install", 0, ""), ""))
+	p.chart("hook.yaml", job("migrate", hook("pre-install", 0, ""), ""))
 	p.must("up")
 	p.exists("job/migrate", "configmap/plain")
 }
 
 func TestATestPodDecidesTheOperationTest(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "plain.yaml", configMap("plain", "", ""), "tests/probe.yaml", `
+	p.chart("plain.yaml", configMap("plain", "", ""), "tests/probe.yaml", `
 apiVersion: v1
 kind: Pod
 metadata:
@@ -106,11 +107,11 @@ spec: {restartPolicy: Never, containers: [{name: probe, image: app.example/probe
 
 func TestPostHooksWaitForTheWorkloads(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "web.yaml", deployment("web", "crash"), "hook.yaml", configMap("after", hook("post-install", 0, ""), ""))
+	p.chart("web.yaml", deployment("web", "crash"), "hook.yaml", configMap("after", hook("post-install", 0, ""), ""))
 	p.release("shop", "")
 	p.fails("up --fail-after 1s").says("CrashLoopBackOff")
 	p.absent("configmap/after")
-	p.chart("shop", "web.yaml", deployment("web", ""))
+	p.chart("web.yaml", deployment("web", ""))
 	p.must("up")
 	p.exists("configmap/after")
 }
@@ -118,7 +119,7 @@ func TestPostHooksWaitForTheWorkloads(t *testing.T) {
 func TestAHookMayShareItsNameWithAnObjectAndARollbackRunsNone(t *testing.T) {
 	p := newProject(t)
 	const setting = "setting: {{ .Values.setting | default `one` }}"
-	p.chart("shop", "plain.yaml", configMap("shared", "", setting), "hooks.yaml",
+	p.chart("plain.yaml", configMap("shared", "", setting), "hooks.yaml",
 		configMap("shared", hook("pre-install,pre-upgrade", 0, "before-hook-creation,hook-succeeded"), setting)+
 			job("migrate", hook("pre-install,pre-upgrade,pre-rollback", 1, ""), ""))
 	p.release("shop", "")

@@ -9,12 +9,12 @@ import (
 	"github.com/planrun/planrun/test/proxy"
 )
 
-// chart writes the chart of that name, and adds a template to it for each pair of a name and a text.
-func (p *project) chart(name string, templates ...string) {
+// chart writes the chart shop, and adds a template to it for each pair of a name and a text.
+func (p *project) chart(templates ...string) {
 	p.t.Helper()
-	p.write(name+"/Chart.yaml", "{apiVersion: v2, name: "+name+", version: 1.0.0}")
+	p.write("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
 	for i := 0; i < len(templates); i += 2 {
-		p.write(name+"/templates/"+templates[i], templates[i+1])
+		p.write("shop/templates/"+templates[i], templates[i+1])
 	}
 }
 

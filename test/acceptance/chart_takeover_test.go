@@ -48,7 +48,7 @@ func TestAHelmReleaseIsTakenOverUndisturbed(t *testing.T) {
 
 func TestHelmValuesPrintsAServiceThatRendersAsTheRelease(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "all.yaml", configMap("shop", "", "values: {{ omit .Values `login` `db` | toJson | quote }}")+`---
+	p.chart("all.yaml", configMap("shop", "", "values: {{ omit .Values `login` `db` | toJson | quote }}")+`---
 apiVersion: v1
 kind: Secret
 metadata: {name: shop}

@@ -10,7 +10,7 @@ func TestAChartSeesTheClusterAndTheCRDsOfWhatItRequires(t *testing.T) {
 	p.kubectl("create namespace $NS")
 	p.kubectl("create configmap outside --from-literal=colour=red")
 	p.write("operator/widgets.yaml", widgets)
-	p.chart("shop", "seen.yaml", configMap("seen", "", `
+	p.chart("seen.yaml", configMap("seen", "", `
   version: {{ .Capabilities.KubeVersion.Version | quote }},
   colour: {{ dig "data" "colour" "none" (lookup "v1" "ConfigMap" .Release.Namespace "outside") }},
   listed: {{ range (lookup "v1" "Namespace" "" "").items }}{{ if eq .metadata.name "kube-system" }}found{{ end }}{{ end }},
@@ -40,7 +40,7 @@ func TestAChartSeesTheClusterAndTheCRDsOfWhatItRequires(t *testing.T) {
 
 func TestAnIgnoredFieldIsSetAtCreationAndThenLeftToOthers(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "all.yaml", configMap("shop", "", "theirs: initial, ours: {{ .Values.ours | default `one` }}"))
+	p.chart("all.yaml", configMap("shop", "", "theirs: initial, ours: {{ .Values.ours | default `one` }}"))
 	ignore := `ignore = [{ target.kind = "ConfigMap", path = "/data/theirs" }]`
 	p.release("shop", ignore)
 	p.must("up")
@@ -106,7 +106,7 @@ webhooks:
 
 func TestWhatAChartDropsStaysUntilItIsPruned(t *testing.T) {
 	p := newProject(t)
-	p.chart("shop", "all.yaml", "{{ if not .Values.empty }}\n"+configMap("plain", "", "")+configMap("precious", "helm.sh/resource-policy: keep", "")+
+	p.chart("all.yaml", "{{ if not .Values.empty }}\n"+configMap("plain", "", "")+configMap("precious", "helm.sh/resource-policy: keep", "")+
 		job("seed", "", "")+"---\n{apiVersion: $NS.example/v1, kind: Widget, metadata: {name: own} }\n{{ end }}")
 	p.write("shop/crds/widgets.yaml", widgets)
 	p.release("shop", "")
@@ -128,7 +128,7 @@ func TestASecretThatAChartLooksUpIsMasked(t *testing.T) {
 	p.kubectl("create secret generic listed --from-literal=two=Second-s3cret")
 	const one = `{{ dig "data" "one" "" (lookup "v1" "Secret" .Release.Namespace "outside") | b64dec }}`
 	const two = `{{ range (lookup "v1" "Secret" .Release.Namespace "").items }}{{ dig "data" "two" "" . | b64dec }}{{ end }}`
-	p.chart("shop", "all.yaml", configMap("shop", "", "both: '"+one+" "+two+"'"), "NOTES.txt", "Use "+one+" or "+two+".")
+	p.chart("all.yaml", configMap("shop", "", "both: '"+one+" "+two+"'"), "NOTES.txt", "Use "+one+" or "+two+".")
 	p.release("shop", "")
 	p.readOnly(3, "up --dry-run").says("(secret) (secret)").omits("s3cret")
 	p.must("up").says("Use (secret) or (secret).").omits("s3cret")
