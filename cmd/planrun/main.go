@@ -16,6 +16,7 @@ import (
 func main() {
 	log.SetOutput(io.Discard)      // Helm's library would print values there, unmasked
 	klog.SetLogger(logr.Discard()) // client-go's faults reach the user as errors
+	go boundMemory()
 	// A reader that goes away, as `| head` does, must not cut a rollout short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 

@@ -70,6 +70,7 @@ func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot, current *S
 	}
 	parts := slices.Collect(slices.Chunk(payload, maxPayload))
 	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2) // each request holds several copies of its megabyte
 	for i, payload := range parts {
 		group.Go(func() error {
 			part := s.part(ref, i)

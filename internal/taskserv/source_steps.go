@@ -2,6 +2,8 @@ package taskserv
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -64,8 +66,8 @@ func (b *stepBuilder) uninstall(step engine.Step, namespace string) {
 	})) > 0
 	goes := func(object *kube.Object) bool {
 		id := kube.IDOf(object).In(namespace)
-		// A chart looks its own Secret up to keep a password, which the data that stays will need.
-		holdsPassword := hasClaims && id.Is(kube.Secrets) && slices.ContainsFunc(b.LookedUp, func(q chart.Query) bool { return q.Kind == id.Kind && q.Name == id.Name })
+		// The data that stays will need its password, whichever version of the chart comes next.
+		holdsPassword := hasClaims && id.Is(kube.Secrets) && (b.holdsGenerated(object) || slices.ContainsFunc(b.LookedUp, func(q chart.Query) bool { return q.Kind == id.Kind && q.Name == id.Name }))
 		return !id.Is(kube.CRDs, kube.Claims, kube.Volumes, kube.Namespaces) && !kube.KeptByHelm(object) && !holdsPassword
 	}
 	// As with Helm, other hooks stay: some are hooks in order to outlive the release.
@@ -78,6 +80,11 @@ func (b *stepBuilder) uninstall(step engine.Step, namespace string) {
 	b.add(step, "removed", only(distinct(objects), goes))
 	b.add(step, "hooks", distinct(only(b.output.Hooks, ranEarlier)))
 	b.hooks("post-delete")
+}
+
+func (c *content) holdsGenerated(secret *kube.Object) bool {
+	held := fmt.Sprintf("%s %s", kube.SecretData(secret), kube.Field[any](secret, "stringData"))
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.Generated)), func(value []byte) bool { return len(value) > 0 && strings.Contains(held, string(value)) })
 }
 
 func isWorkload(object *kube.Object) bool { return kube.IDOf(object).HasRollout() }

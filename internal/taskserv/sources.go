@@ -11,11 +11,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/chart"
+	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/kustomize"
 	"github.com/planrun/planrun/internal/manifest"
 	"github.com/planrun/planrun/internal/patch"
@@ -137,35 +139,48 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 }
 
 // readManifests reads a file, or the YAML and JSON files under a folder, in the order of their paths.
-func readManifests(root, shown string) (documents []engine.Document, err error) {
-	if root, err = filepath.EvalSymlinks(root); err != nil {
+func readManifests(root, shown string) ([]engine.Document, error) {
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil {
 		return nil, err
 	}
-	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || file == root && entry.IsDir():
-			return err
-		case file != root && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
-			return fs.SkipDir
-		case file != root && (entry.IsDir() || !isManifestFile(entry.Name())):
-			return nil
-		}
-		content, err := text.ReadPath(file)
+	files, err := manifestFiles(root)
+	if err != nil {
+		return nil, err
+	}
+	parsed := make([][]engine.Document, len(files))
+	err = fanout.UntilError(len(files), runtime.GOMAXPROCS(0), func(i int) error {
+		content, err := text.ReadPath(files[i])
 		if err != nil {
 			return err
 		}
-		name := shown + strings.TrimPrefix(file, root)
-		parsed, err := manifest.Parse(name, &templates.Output{Text: string(text.Clean(content))})
-		for _, document := range parsed {
-			document.Path = name
-			documents = append(documents, document)
+		name := shown + strings.TrimPrefix(files[i], root)
+		parsed[i], err = manifest.Parse(name, &templates.Output{Text: string(text.Clean(content))})
+		for j := range parsed[i] {
+			parsed[i][j].Path = name
 		}
 		return err
 	})
+	documents := slices.Concat(parsed...)
 	if err == nil && len(documents) == 0 {
 		err = fmt.Errorf("%s holds no manifests", shown)
 	}
-	return documents, err
+	return documents, fanout.First(err)
+}
+
+func manifestFiles(root string) (files []string, err error) {
+	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && (file == root || isManifestFile(entry.Name())):
+			files = append(files, file)
+		}
+		return nil
+	})
+	return files, err
 }
 
 func isManifestFile(name string) bool {

@@ -234,3 +234,20 @@ func TestWhatOnlyAnInstallRendersIsALeftoverAfterAnUpgrade(t *testing.T) {
 	p.must("up")
 	p.exists("configmap/first")
 }
+
+func TestAnotherVersionOfADeletedChartFindsThePasswordOfItsData(t *testing.T) {
+	p := newProject(t)
+	p.chart(
+		"claim.yaml", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
+		"secret.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: {{ randAlphaNum 16 | quote }} }}`,
+	)
+	p.release("shop", "")
+	p.must("up")
+	before := p.secret("login", "password")
+	p.must("down")
+	p.replace("shop/templates/secret.yaml", "| quote", "| squote")
+	p.must("up")
+	if after := p.secret("login", "password"); after != before || len(after) != 16 {
+		t.Errorf("the password %q has become %q", before, after)
+	}
+}

@@ -57,12 +57,17 @@ func (g generator) configMap(name string, size int) string {
 }
 
 func (g generator) crd(kind string, size int) string {
+	// Real schemas repeat the descriptions of a few common types.
+	descriptions := make([]string, 100)
+	for i := range descriptions {
+		descriptions[i] = g.prose(180)
+	}
 	var schema strings.Builder
 	for i := 0; schema.Len() < size; i++ {
 		const at = "                "
 		fmt.Fprintf(&schema, "%sgroup%d:\n%[1]s  type: object\n%[1]s  properties:\n", at, i)
 		for field := range 10 {
-			fmt.Fprintf(&schema, "%s    field%d:\n%[1]s      type: string\n%[1]s      description: %[3]s\n", at, field, g.prose(180))
+			fmt.Fprintf(&schema, "%s    field%d:\n%[1]s      type: string\n%[1]s      description: %[3]s\n", at, field, descriptions[g.IntN(len(descriptions))])
 		}
 	}
 	return fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1

@@ -70,6 +70,15 @@ func (r *Reader) Invalidate() {
 	r.objects, r.lists, r.empty = map[kube.ID]cached{}, map[listKey]cachedList{}, map[string]time.Time{}
 }
 
+// Renew counts the cached objects as just read, however long the preview took to go through them.
+func (r *Reader) Renew() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id, entry := range r.objects {
+		r.objects[id] = cached{entry.object, time.Now()}
+	}
+}
+
 // Expect lets the object of this ID, once it is read, share memory with its manifest.
 func (r *Reader) Expect(id kube.ID, manifest *kube.Object) { r.manifests.Store(id, manifest) }
 

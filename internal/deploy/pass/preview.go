@@ -105,10 +105,17 @@ func (p *Preview) apply(ctx context.Context, step *bundle.Step, object *apply.Ob
 	case live == nil && why != "":
 		return p.unchecked(object, nil, why), nil
 	}
+	if _, accepted := p.State.accepted.Load(object.ID); accepted && live == nil && p.State.NamespaceCreated {
+		p.Journal.Inventory.Add(object.ID)
+		return engine.Change{Verb: engine.Created}, nil
+	}
 	ctx = kube.WithRequestOptions(ctx, func(o *kube.RequestOptions) { o.FailFast = p.mayServeWebhook(step) || object.Is(kube.Pods) })
 	change, err := p.Applier.write(ctx, step, object, live)
 	if why := p.excuse(step, object, err); why != "" {
 		return p.unchecked(object, live, why), nil
+	}
+	if err == nil && live == nil {
+		p.State.accepted.Store(object.ID, true)
 	}
 	return change, err
 }

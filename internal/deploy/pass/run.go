@@ -3,6 +3,7 @@ package pass
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/planrun/planrun/engine"
@@ -47,6 +48,7 @@ func NewRun(ctx context.Context, s *State, task bundle.Task, options Options, ch
 	if changes != nil {
 		r.repeated = changes.repeated
 		j.Expect(changes.intent)
+		s.Live.Renew()
 	}
 	return r, r.resolve(ctx)
 }
@@ -92,7 +94,7 @@ func (r *Run) applyAll(ctx context.Context, step *bundle.Step, work Work) (chang
 			for _, change := range applied {
 				done[change.Object] = true
 			}
-			if err = cmp.Or(err, r.awaitCRDs(ctx, batch, done)); err != nil {
+			if err = cmp.Or(err, r.awaitCRDs(ctx, batch, applied)); err != nil {
 				return err
 			}
 			for _, object := range batch {
@@ -108,8 +110,15 @@ func (r *Run) applyAll(ctx context.Context, step *bundle.Step, work Work) (chang
 }
 
 // awaitCRDs waits until the cluster serves the kinds that the applied objects define.
-func (r *Run) awaitCRDs(ctx context.Context, objects []*apply.Object, applied map[string]bool) error {
-	crds := apply.Only(objects, func(id kube.ID) bool { return id.Is(kube.CRDs) && applied[id.String()] })
+func (r *Run) awaitCRDs(ctx context.Context, objects []*apply.Object, applied []engine.Change) error {
+	crds := apply.Only(objects, func(id kube.ID) bool {
+		if !id.Is(kube.CRDs) {
+			return false
+		}
+		i := slices.IndexFunc(applied, func(change engine.Change) bool { return change.Object == id.String() })
+		live, _ := r.Live.LastSeen(id)
+		return i >= 0 && (applied[i].Verb.Differs() || !health.StatusOf(kube.CRDs.Ref("", id.Name), live, "").Ready)
+	})
 	err := r.Await(ctx, health.Waiter{}, apply.Refs(crds)...)
 	for i := 0; i < len(crds) && err == nil; i++ {
 		err = r.Client.WaitForDiscovery(ctx, crds[i].Manifest)

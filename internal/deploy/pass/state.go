@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -29,10 +30,12 @@ type State struct {
 
 	Live    *live.Reader
 	History *journal.History
+	// accepted holds the IDs of the new objects that a preflight has tried with success.
+	accepted *sync.Map
 }
 
 func newState(client *kube.Client, mask *secret.Mask, instance bundle.Instance) *State {
-	s := &State{Instance: instance, Client: client, Mask: mask, Record: &state.Record{}, Live: live.NewReader(client, mask)}
+	s := &State{Instance: instance, Client: client, Mask: mask, Record: &state.Record{}, Live: live.NewReader(client, mask), accepted: &sync.Map{}}
 	s.Store = &state.Store{Client: client, Namespace: instance.Namespace, Name: instance.Name}
 	s.History = journal.NewHistory(s.Store, s.Record, mask)
 	return s
@@ -83,6 +86,7 @@ func (s *State) NamespaceGone() bool { return s.NamespaceMissing || s.NamespaceT
 func (s *State) WithNewNamespace(namespace *kube.Object) *State {
 	next := newState(s.Client, s.Mask, s.Instance)
 	next.NamespaceMissing, next.NamespaceCreated = namespace == nil, namespace != nil
+	next.accepted = s.accepted // a CRD takes the server long to check, and no namespace bears on it
 	next.Live.Put(s.NamespaceRef().ID, namespace)
 	next.Live.AssumeEmpty(s.Namespace)
 	return next
