@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +30,16 @@ const minBase = 512 << 10
 type baseIndex struct {
 	positions map[[sha256.Size]byte]int
 	size      int
+	// secretObjects holds the positions of its Secrets, and secretValues its [Snapshot.Secrets].
+	secretObjects []int
+	secretValues  []string
+}
+
+// outlivesSecret reports whether the base has a secret that a snapshot, which keeps
+// these of its objects, lacks. It could not stay without keeping that in the cluster.
+func (b *baseIndex) outlivesSecret(snapshot *Snapshot, kept map[int]bool) bool {
+	return slices.ContainsFunc(b.secretObjects, func(position int) bool { return !kept[position] }) ||
+		slices.ContainsFunc(b.secretValues, func(value string) bool { return !slices.Contains(snapshot.Secrets, value) })
 }
 
 // errTooDifferent ends the encoding of changes that are not much smaller than the whole.
@@ -42,7 +53,7 @@ func encodeSnapshot(snapshot *Snapshot, base *baseIndex, salt string) (payload [
 	if err != nil {
 		return nil, "", err
 	}
-	sum, changed := sha256.New(), 0
+	sum, changed, kept := sha256.New(), 0, map[int]bool{}
 	sum.Write([]byte(salt))
 	payload = packStream(func(packer io.Writer) {
 		out := io.MultiWriter(packer, sum)
@@ -55,7 +66,7 @@ func encodeSnapshot(snapshot *Snapshot, base *baseIndex, salt string) (payload [
 				object, err = json.Marshal(file.Objects[j])
 				if base != nil {
 					if position, unchanged := base.positions[sha256.Sum256(object)]; unchanged {
-						object = strconv.AppendInt(nil, int64(position), 10)
+						object, kept[position] = strconv.AppendInt(nil, int64(position), 10), true
 					} else if changed += len(object); changed > base.size/2 {
 						err = errTooDifferent
 					}
@@ -67,6 +78,9 @@ func encodeSnapshot(snapshot *Snapshot, base *baseIndex, salt string) (payload [
 		}
 		fmt.Fprintf(out, "]%s", bytes.TrimPrefix(head, []byte(`{"files":null`)))
 	})
+	if err == nil && base != nil && base.outlivesSecret(snapshot, kept) {
+		err = errTooDifferent
+	}
 	return payload, hex.EncodeToString(sum.Sum(nil)[:8]), err
 }
 
@@ -85,12 +99,20 @@ func indexSnapshot(payload []byte) (*baseIndex, error) {
 			if err != nil {
 				return nil, err
 			}
+			if bytes.Contains(object, []byte(`"kind":"Secret","metadata"`)) {
+				index.secretObjects = append(index.secretObjects, position)
+			}
 			index.positions[sha256.Sum256(object)] = position
 			position, index.size = position+1, index.size+len(object)
-		} else if _, err := tokens.ReadToken(); errors.Is(err, io.EOF) {
+			continue
+		}
+		switch token, err := tokens.ReadToken(); {
+		case errors.Is(err, io.EOF):
 			return index, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
+		case tokens.StackDepth() == 2 && token.Kind() == '"' && tokens.StackPointer().Parent() == "/secrets":
+			index.secretValues = append(index.secretValues, token.String())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"encoding/base64"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -65,5 +66,21 @@ func TestStateOfFormatTwoIsRead(t *testing.T) {
 		if got := p.kubectl("get -n format-two configmap/"+object, "-o", "jsonpath={.data.setting}{.data.text}"); !strings.HasPrefix(got, want) {
 			t.Errorf("%s holds %.30q, want %q", object, got, want)
 		}
+	}
+}
+
+func TestABaseDoesNotKeepAnOldSecret(t *testing.T) {
+	for kind, field := range map[string]string{"Secret": "stringData", "ConfigMap": "data"} {
+		t.Run(kind, func(t *testing.T) {
+			p := newProject(t)
+			p.withLargeRevision()
+			p.template("config", `{apiVersion: v1, kind: `+kind+`, metadata: {name: app}, `+field+`: {token: {{ taskserv.token | quote }} }}`)
+			p.must("init app --set token=first-token-1")
+			p.must("update app --set token=second-token-2 --history-max 1")
+			stored := p.stored()
+			if strings.Contains(stored, "first-token-1") || strings.Contains(stored, base64.StdEncoding.EncodeToString([]byte("first-token-1"))) {
+				t.Error("the state still holds the first token")
+			}
+		})
 	}
 }

@@ -40,7 +40,8 @@ func (p *Pass) EnsureSecret(ctx context.Context, step *bundle.Step, fill credent
 
 // warnOfEarlierData is for a first install that meets a claim, as when it adopts a running service.
 func (p *Pass) warnOfEarlierData(ctx context.Context, secret kube.ID) {
-	if p.State.Record.Last() != nil || p.State.NamespaceCreated {
+	// What a chart generates is taken from the live objects, if they hold it.
+	if p.State.Record.Last() != nil || p.State.NamespaceCreated || p.Adopt && secret.Name == p.Task.GeneratedSecret() {
 		return
 	}
 	claims, _ := p.Live.Claims(ctx, p.Task.Namespace) // Ensure has met any fault
