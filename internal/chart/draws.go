@@ -1,10 +1,12 @@
 package chart
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
+	"helm.sh/helm/v4/pkg/chart/common"
 )
 
 // A draw is the result of one call of a drawing function.
@@ -25,6 +28,10 @@ type draw struct {
 	value, privateKey string
 	// fresh means that it has just been drawn, and is stored nowhere.
 	fresh bool
+	// previous is the kept value of a draw that is being probed: see [drawer.probing].
+	previous string
+	// final means that an output which is used has it, and not just a trial.
+	final bool
 	// renewing means that it replaces a certificate which is of no more use.
 	renewing bool
 	// unsigned marks a stand-in for a certificate whose authority's key is not known.
@@ -45,6 +52,9 @@ type drawer struct {
 	made    map[string]*draw
 	// renewed holds the keys of the authorities to draw afresh.
 	renewed map[string]bool
+	// probing is set when the chart or its values have changed. A loop may then make
+	// its calls in another order, so each password is drawn afresh to see where it lands.
+	probing bool
 
 	// used and frames belong to one execution. A frame counts the calls in one run of a
 	// file, so that a file that another includes for a checksum draws the same there.
@@ -57,16 +67,18 @@ func newDrawer(prefix string, offline bool) *drawer {
 }
 
 type frame struct {
-	file  string
-	calls map[string]int
+	// chart is the path of the chart or the alias that the file runs in.
+	chart, file string
+	calls       map[string]int
 }
 
 // funcs starts an execution, and returns its functions.
 func (d *drawer) funcs(sites []site) template.FuncMap {
 	d.used, d.frames = nil, []frame{{calls: map[string]int{}}}
 	funcs := template.FuncMap{
-		enterFunc: func(file string) string {
-			d.frames = append(d.frames, frame{file, map[string]int{}})
+		enterFunc: func(dot any, file string) string {
+			chart := cmp.Or(chartOf(dot), d.frames[len(d.frames)-1].chart)
+			d.frames = append(d.frames, frame{chart, path.Join(chart, file), map[string]int{}})
 			return ""
 		},
 		leaveFunc: func() string {
@@ -82,6 +94,18 @@ func (d *drawer) funcs(sites []site) template.FuncMap {
 		funcs[siteFunc(site.function, i)] = d.wrap(site, reflect.ValueOf(originals[site.function]))
 	}
 	return funcs
+}
+
+// chartOf reads the chart's path from a template's dot. It is empty if an include has passed another.
+func chartOf(dot any) string {
+	top, isTop := dot.(map[string]any)
+	if values, is := dot.(common.Values); is {
+		top, isTop = values, true
+	}
+	if template, has := top["Template"].(common.Values); isTop && has {
+		return path.Dir(fmt.Sprint(template["BasePath"]))
+	}
+	return ""
 }
 
 // wrap returns a function of the original's own type, as Sprig's certificates have a private one.
@@ -128,6 +152,9 @@ func (d *drawer) draw(at site, original reflect.Value, args []reflect.Value) (*d
 	next.value, next.privateKey = string(value), string(d.kept[next.key+keySuffix])
 	next.renewing = d.renewed[next.key] || isKept && next.isCertificate() && isDueForRenewal(next.value)
 	next.fresh = !isKept || next.renewing
+	if size, _ := next.size(); isKept && d.probing && (size >= shortestRecovered || at.function == "uuidv4") {
+		next.previous, next.fresh = next.value, true
+	}
 	switch authority := next.authority(); {
 	case !next.fresh:
 	case d.offline:

@@ -34,7 +34,7 @@ type memory struct {
 	Revision int `json:"revision"`
 	// Missing lists the lookups that found nothing.
 	Missing []Query `json:"missing,omitempty"`
-	// Substitutes replaces rendered values by those that a release had when it was taken over.
+	// Substitutes replaces rendered values by live ones that could not be traced back to a draw.
 	Substitutes map[string]string `json:"substitutes,omitempty"`
 }
 
@@ -62,6 +62,7 @@ func (r *renderer) recall(ctx context.Context) error {
 	}
 	if r.memory.Digest != r.Chart.Digest {
 		r.memory.Digest, r.memory.Revision, r.memory.Missing = r.Chart.Digest, r.memory.Revision+1, nil
+		r.drawer.probing = true
 	}
 	r.hasMoved = r.memory.Revision > 1
 	if !r.cluster.IsInstalled() {
@@ -74,6 +75,9 @@ func (r *renderer) recall(ctx context.Context) error {
 func (r *renderer) remember() map[string][]byte {
 	generated := map[string][]byte{}
 	for key, draw := range r.drawer.made {
+		if !draw.final {
+			continue
+		}
 		generated[key] = []byte(draw.value)
 		if draw.isCertificate() {
 			generated[key+keySuffix] = []byte(draw.privateKey)
@@ -106,6 +110,9 @@ func (r *renderer) remember() map[string][]byte {
 // The chart would otherwise render differently just because it has been installed.
 func (r *renderer) lookup(ctx context.Context, query Query) (map[string]any, error) {
 	object, err := r.get(ctx, query)
+	if err != nil {
+		return nil, err
+	}
 	if !slices.Contains(r.result.LookedUp, query) {
 		r.result.LookedUp = append(r.result.LookedUp, query)
 	}
@@ -114,7 +121,7 @@ func (r *renderer) lookup(ctx context.Context, query Query) (map[string]any, err
 		r.memory.Missing = append(r.memory.Missing, query)
 	}
 	if object == nil || wasMissing && r.hidesOwn && r.isUntouched(object) {
-		return map[string]any{}, err
+		return map[string]any{}, nil
 	}
 	for _, found := range append([]any{object.Object}, kube.Field[[]any](object, "items")...) {
 		content, _ := found.(map[string]any)

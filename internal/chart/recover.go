@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,7 +13,7 @@ import (
 )
 
 // maxRounds bounds the executions that recovery takes: an authority is found, then what it signed.
-const maxRounds = 4
+const maxRounds = 5
 
 // settle renders a revision, until each value that it has just drawn is one that the
 // cluster does not hold yet. A password is then never changed, whether Helm drew it,
@@ -32,7 +33,7 @@ func (r *renderer) settle(ctx context.Context, revision int) (*Output, error) {
 				return nil, err
 			}
 		}
-		if !recovered && !r.replaceKeylessAuthorities() {
+		if ended := r.endProbes(output); !recovered && !ended && !r.replaceKeylessAuthorities() {
 			break
 		}
 		output, err = r.execute(ctx, revision)
@@ -40,7 +41,40 @@ func (r *renderer) settle(ctx context.Context, revision int) (*Output, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, d := range r.drawer.used {
+		d.final = true
+	}
 	return output, nil
+}
+
+// endProbes gives each probe that found no live value its kept one back. A probe in a
+// new place stays instead, if the kept value is now another place's.
+func (r *renderer) endProbes(output *Output) (ended bool) {
+	var texts []string
+	for _, d := range r.drawer.used {
+		if d.previous != "" && texts == nil {
+			for _, document := range slices.Concat(output.Objects, output.Hooks) {
+				walk(document.Content, nil, func(_ []string, text, _ string) string {
+					texts = append(texts, text)
+					return text
+				})
+			}
+		}
+	}
+	isRendered := func(value string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, value) })
+	}
+	for _, d := range r.drawer.used {
+		if d.previous == "" {
+			continue
+		}
+		isTaken := isRendered(d.previous) || slices.ContainsFunc(r.drawer.used, func(other *draw) bool { return other != d && other.value == d.previous })
+		if d.fresh && (!isTaken || !isRendered(d.value)) {
+			d.value, d.fresh, ended = d.previous, false, true
+		}
+		d.previous = ""
+	}
+	return ended
 }
 
 // recoverDraws replaces each fresh draw by the text that the live object has in its place.
@@ -55,7 +89,7 @@ func (r *renderer) recoverDraws(ctx context.Context, output *Output) (recovered 
 		drawn = append(drawn, d.value, d.privateKey)
 	}
 	drawn = slices.DeleteFunc(drawn, func(text string) bool { return len(text) < shortestRecovered })
-	found := map[string]string{}
+	found := map[string][]string{}
 	for _, document := range slices.Concat(output.Objects, output.Hooks) {
 		holds := false
 		walk(document.Content, nil, func(_ []string, rendered, _ string) string {
@@ -77,8 +111,12 @@ func (r *renderer) recoverDraws(ctx context.Context, output *Output) (recovered 
 		}
 	}
 	for _, d := range fresh {
-		if value := found[d.value]; value != "" && d.fresh && d.accepts(value, found[d.privateKey]) {
-			d.value, d.privateKey, d.fresh, d.unsigned, recovered = value, found[d.privateKey], false, false, true
+		value, privateKey := cmp.Or(found[d.value]...), cmp.Or(found[d.privateKey]...)
+		if slices.Contains(found[d.value], d.previous) {
+			value = d.previous
+		}
+		if value != "" && d.fresh && d.accepts(value, privateKey) {
+			d.value, d.privateKey, d.fresh, d.unsigned, recovered = value, privateKey, false, false, true
 		}
 	}
 	if recovered {
@@ -161,7 +199,7 @@ func placesOf(drawn []string, rendered string) (places []place) {
 }
 
 // align finds what the live text has in each place, by what is before and after that on its line.
-func align(drawn []string, rendered, live string, found map[string]string) {
+func align(drawn []string, rendered, live string, found map[string][]string) {
 	places := placesOf(drawn, rendered)
 	for i, at := range places {
 		from, to := strings.LastIndexByte(rendered[:at.start], '\n')+1, at.end+strings.IndexByte(rendered[at.end:]+"\n", '\n')
@@ -179,8 +217,8 @@ func align(drawn []string, rendered, live string, found map[string]string) {
 		if err != nil {
 			continue // it is not UTF-8
 		}
-		if matches := pattern.FindAllStringSubmatch(live, 2); len(matches) == 1 && found[at.drawn] == "" {
-			found[at.drawn] = matches[0][1] + at.drawn[len(strings.TrimRight(at.drawn, "\n")):]
+		if matches := pattern.FindAllStringSubmatch(live, 2); len(matches) == 1 {
+			found[at.drawn] = append(found[at.drawn], matches[0][1]+at.drawn[len(strings.TrimRight(at.drawn, "\n")):])
 		}
 	}
 }

@@ -190,8 +190,9 @@ func (r *renderer) render(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if result.TakesOver && result.Install != nil {
-		if err := r.takeOver(ctx, result.Install); err != nil {
+	// A first install has no live values to keep, and a chart that refuses an upgrade was rendered as another revision.
+	if result.Install != nil && (result.TakesOver || r.drawer.probing && result.Upgrade != nil) {
+		if err := r.keepLiveValues(ctx, result.Install, r.memory.Revision); err != nil {
 			return err
 		}
 	}

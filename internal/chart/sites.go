@@ -37,7 +37,7 @@ func (c *Chart) markTemplates(chart *helmchart.Chart) {
 	for i, file := range chart.Templates {
 		source := c.markSites(string(file.Data))
 		if !strings.HasPrefix(path.Base(file.Name), "_") && !strings.HasSuffix(source, "{") { // that brace would join the next two
-			source = fmt.Sprintf("{{%s %q}}%s{{%s}}", enterFunc, path.Join(chart.Name(), file.Name), source, leaveFunc)
+			source = fmt.Sprintf("{{%s . %q}}%s{{%s}}", enterFunc, file.Name, source, leaveFunc)
 		}
 		chart.Templates[i] = &common.File{Name: file.Name, Data: []byte(source)}
 	}

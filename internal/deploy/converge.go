@@ -27,14 +27,15 @@ func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, p
 	r := d.newRun(b.Instance, Up, nil)
 	r.converging, r.pending = true, pending
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
-		b, err := r.render(ctx, s, b, bundle.Init, bundle.Update)
-		if err != nil {
-			return bundle.Task{}, err
-		}
 		last := s.Record.LastDeploy()
 		halfDone := last != nil && last.Status != engine.Done && (last.Operation == bundle.Init || last.Operation == bundle.Delete)
 		if !s.Record.Installed || halfDone || reinit {
-			return b.Task(bundle.Init), nil
+			b, err := r.render(ctx, s, b, bundle.Init)
+			return b.Task(bundle.Init), err
+		}
+		b, err := r.render(ctx, s, b, bundle.Init, bundle.Update)
+		if err != nil {
+			return bundle.Task{}, err
 		}
 		return b.Task(bundle.Update), r.skipIfUpToDate(ctx, s, b)
 	}

@@ -41,7 +41,7 @@ func UntilError(n, limit int, work func(i int) error) error {
 
 // First returns the first of the errors that [All] or [UntilError] has joined.
 func First(err error) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outer join is meant
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return joined.Unwrap()[0]
 	}
 	return err

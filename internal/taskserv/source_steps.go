@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/chart"
@@ -62,12 +64,14 @@ func (b *stepBuilder) deploy(step engine.Step, event string, instance bundle.Ins
 // uninstall deletes all but what holds data, and what the chart asks to keep.
 func (b *stepBuilder) uninstall(step engine.Step, namespace string) {
 	hasClaims := len(only(b.output.Objects, func(object *kube.Object) bool {
-		return kube.IDOf(object).Is(kube.Claims) || kube.Field[any](object, "spec", "volumeClaimTemplates") != nil
+		return kube.IDOf(object).Is(kube.Claims) || kube.Field[any](object, "spec", "volumeClaimTemplates") != nil ||
+			slices.ContainsFunc(kube.PodSpec(object).Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
 	})) > 0
 	goes := func(object *kube.Object) bool {
 		id := kube.IDOf(object).In(namespace)
-		// The data that stays will need its password, whichever version of the chart comes next.
-		holdsPassword := hasClaims && id.Is(kube.Secrets) && (b.holdsGenerated(object) || slices.ContainsFunc(b.LookedUp, func(q chart.Query) bool { return q.Kind == id.Kind && q.Name == id.Name }))
+		// Data that stays will need its password. One that the chart looks up may be nowhere else.
+		isLookedUp := slices.ContainsFunc(b.LookedUp, func(q chart.Query) bool { return q.Kind == id.Kind && q.Name == id.Name })
+		holdsPassword := id.Is(kube.Secrets) && (isLookedUp || hasClaims && b.holdsGenerated(object))
 		return !id.Is(kube.CRDs, kube.Claims, kube.Volumes, kube.Namespaces) && !kube.KeptByHelm(object) && !holdsPassword
 	}
 	// As with Helm, other hooks stay: some are hooks in order to outlive the release.

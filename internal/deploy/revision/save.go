@@ -46,7 +46,7 @@ func Save(ctx context.Context, p *pass.Pass) (saved *state.SnapshotRef, err erro
 	})
 	if kube.IsOverQuota(err) {
 		p.Warn(ctx, "this revision cannot be rolled back to, nor checked for drift: the namespace's quota has no room for its Secret")
-		return nil, nil
+		return nil, p.Journal.PruneSnapshots(ctx) // some of its parts may have fitted
 	}
 	return saved, err
 }
