@@ -79,15 +79,14 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options d
 }
 
 func (s stage) run(ctx context.Context, deployer deploy.Deployer, task bundle.Task) error {
-	result, err := deployer.Run(ctx, task)
-	if err != nil {
-		return err
-	}
 	var changes []string
-	for _, change := range result.Changes {
-		if change.Verb.Differs() || change.Verb == engine.Restarted || change.Verb == engine.Scaled {
-			changes = append(changes, fmt.Sprintf("step %s: %s %s", change.Step, change.Object, change.Verb))
+	deployer.Report = func(event engine.Event) {
+		if event.Change.Differs() || event.Change == engine.Restarted || event.Change == engine.Scaled {
+			changes = append(changes, fmt.Sprintf("step %s (%s): %s %s", event.Step, event.Action, event.Object, event.Change))
 		}
+	}
+	if _, err := deployer.Run(ctx, task); err != nil {
+		return err
 	}
 	if s.repeat && len(changes) > 0 {
 		return errors.New("it should change nothing, but:\n" + strings.Join(changes, "\n"))

@@ -57,8 +57,9 @@ type stallGuard struct {
 
 func (g stallGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
+	host := request.URL.Host
 	timer := time.AfterFunc(g.timeout, func() {
-		cancel(fmt.Errorf("%s sent nothing for %.0f seconds", request.URL.Host, g.timeout.Seconds()))
+		cancel(fmt.Errorf("%s sent nothing for %.0f seconds", host, g.timeout.Seconds()))
 	})
 	heard, done := func() { timer.Reset(g.timeout) }, func() { timer.Stop(); cancel(nil) }
 	request = request.WithContext(ctx)
