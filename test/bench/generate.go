@@ -18,7 +18,7 @@ func (j job) generate() error {
 		g.stack()
 	case "large-configmaps":
 		for i := range j.count {
-			g.files[fmt.Sprintf("%02d.yaml", i/100)] += g.configMap(fmt.Sprint("large-", i), 4<<10)
+			g.files[fmt.Sprintf("%02d.yaml", i/100)] += configMap(fmt.Sprint("large-", i), g.prose(4<<10))
 		}
 	case "large-crds":
 		for i := range j.count {
@@ -52,8 +52,8 @@ func (g generator) prose(size int) string {
 	return strings.TrimSpace(text.String())
 }
 
-func (g generator) configMap(name string, size int) string {
-	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: %s\n", name, g.prose(size))
+func configMap(name, text string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: %s\n", name, text)
 }
 
 func (g generator) crd(kind string, size int) string {
@@ -100,7 +100,7 @@ chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 release: {{ .Release.Name | quote }}{{ end }}`
 	g.files["values.yaml"] = "version: 1\ncount: 0\n"
 	for i := range 1500 {
-		g.files["values.yaml"] += fmt.Sprintf("# %s\nsetting%d: {enabled: true}\n", g.prose(100), i)
+		g.files["values.yaml"] += fmt.Sprintf("# %s\nsetting%d: {enabled: true}\n", strings.Repeat(g.prose(10), 8), i)
 	}
 	for i := range 10 {
 		g.files[fmt.Sprintf("crds/%d.yaml", i)] = g.crd(fmt.Sprint("Rule", i), 420<<10)
@@ -109,12 +109,14 @@ release: {{ .Release.Name | quote }}{{ end }}`
 		return strings.Replace(object, "metadata:\n", "metadata:\n  labels: {{- include \"labels\" . | nindent 4 }}\n", 1)
 	}
 	for i := range 30 {
-		g.files[fmt.Sprintf("templates/dashboard-%d.yaml", i)] = labelled(g.configMap(fmt.Sprint("dashboard-", i), 20<<10))
+		// A dashboard repeats its panels. Were it all different, the release would not fit in Helm's Secret.
+		g.files[fmt.Sprintf("templates/dashboard-%d.yaml", i)] = labelled(configMap(fmt.Sprint("dashboard-", i), strings.Repeat(g.prose(1<<10), 20)))
 	}
 	for i := range 70 {
 		rule := fmt.Sprintf("apiVersion: bench.example.com/v1\nkind: Rule%d\nmetadata:\n  name: rule-%d\nspec:\n", i%2, i)
+		expression := g.prose(200)
 		for group := range 8 {
-			rule += fmt.Sprintf("{{- if .Values.setting%d.enabled }}\n  group%[1]d: {field0: {{ tpl %q . | quote }}}\n{{- end }}\n", group, g.prose(200))
+			rule += fmt.Sprintf("{{- if .Values.setting%d.enabled }}\n  group%[1]d: {field0: {{ tpl %q . | quote }}}\n{{- end }}\n", group, expression)
 		}
 		g.files[fmt.Sprintf("templates/rule-%d.yaml", i)] = labelled(rule)
 	}
