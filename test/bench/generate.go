@@ -22,7 +22,7 @@ func (j job) generate() error {
 		}
 	case "large-crds":
 		for i := range j.count {
-			g.files[fmt.Sprintf("%03d.yaml", i)] = g.crd(fmt.Sprint("Large", i), 200<<10)
+			g.files[fmt.Sprintf("%03d.yaml", i)] = g.crd(fmt.Sprint("Large", i), 200<<10, 100)
 		}
 	default:
 		return nil
@@ -56,9 +56,9 @@ func configMap(name, text string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: %s\n", name, text)
 }
 
-func (g generator) crd(kind string, size int) string {
+func (g generator) crd(kind string, size, distinct int) string {
 	// Real schemas repeat the descriptions of a few common types.
-	descriptions := make([]string, 100)
+	descriptions := make([]string, distinct)
 	for i := range descriptions {
 		descriptions[i] = g.prose(180)
 	}
@@ -103,7 +103,7 @@ release: {{ .Release.Name | quote }}{{ end }}`
 		g.files["values.yaml"] += fmt.Sprintf("# %s\nsetting%d: {enabled: true}\n", strings.Repeat(g.prose(10), 8), i)
 	}
 	for i := range 10 {
-		g.files[fmt.Sprintf("crds/%d.yaml", i)] = g.crd(fmt.Sprint("Rule", i), 420<<10)
+		g.files[fmt.Sprintf("crds/%d.yaml", i)] = g.crd(fmt.Sprint("Rule", i), 420<<10, 8)
 	}
 	labelled := func(object string) string {
 		return strings.Replace(object, "metadata:\n", "metadata:\n  labels: {{- include \"labels\" . | nindent 4 }}\n", 1)
