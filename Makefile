@@ -51,12 +51,15 @@ compat: tools ## Check the program, its stored state and its API against the rel
 	@tools/install kubectl
 	$(WITH_TOOLS) go test -tags compat -count=1 -parallel 8 ./test/compat $(ARGS)
 
+# A test is slow if it begins with slow(t).
+SLOW_TESTS = $(shell grep -h -B 1 -Fw 'slow(t)' test/e2e/*_test.go | grep -Eo 'Test\w+' | paste -sd '|')
+
 e2e: TESTS := -short ./test/lab ./test/e2e
-e2e-slow: TESTS := -run '^TestTheControlPlane' ./test/e2e
+e2e-slow: TESTS = -run '^($(SLOW_TESTS))$$' ./test/e2e
 e2e: ## Build clusters on hosts in namespaces, as root; options for go test go in ARGS
-e2e-slow: ## The same for three control-plane hosts and an upgrade, which CI leaves out
+e2e-slow: ## The slow ones, such as three control-plane hosts and an upgrade, which CI leaves out
 e2e e2e-slow: tools build
-	@tools/install kubectl
+	@tools/install kubectl docker-registry
 	@tools/lab/build
 	$(WITH_TOOLS) go test -tags e2e -count 1 -p 1 -timeout 60m $(TESTS) $(ARGS)
 

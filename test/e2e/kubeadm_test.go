@@ -10,10 +10,10 @@ import (
 	"github.com/planrun/planrun/test/lab"
 )
 
-// The lab has no registry and no CoreDNS image, and may not size the kernel's tables.
+// The lab may not size the kernel's tables.
 const kubeadm = `
 class.distribution = "kubeadm",
-class.values = { offline_dir = "` + lab.Files + `", dns = false, kube_proxy.conntrack.maxPerCore = 0 },
+class.values = { offline_dir = "` + lab.Files + `", kube_proxy.conntrack.maxPerCore = 0 },
 `
 
 // fingerprint changes when a service restarts, or one of planrun's files is written.

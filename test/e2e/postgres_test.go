@@ -184,7 +184,6 @@ func (d database) startPod(name, manifest string) {
 
 func (d database) startClient() {
 	d.t.Helper()
-	d.serveNames("h1")
 	d.startPod("client", postgresClient)
 	d.awaitService()
 }
@@ -207,18 +206,4 @@ func (d database) withDumpsPod(use func()) {
 	d.startPod("dumps", regexp.MustCompile(`image: .*`).ReplaceAllString(manifest, "image: "+lab.PostgresImage))
 	use()
 	d.kubectl("", "delete", "pod", "dumps")
-}
-
-// serveNames makes a host answer for the Services that exist now, at the address
-// that kubelets give to pods for DNS. The lab has no CoreDNS.
-func (s *site) serveNames(host string) {
-	s.t.Helper()
-	const address = "10.96.0.10"
-	names := s.get("services --all-namespaces",
-		`{range .items[*]}{.spec.clusterIP} {.metadata.name}.{.metadata.namespace}.svc.cluster.local{"\n"}{end}`)
-	s.on(host, fmt.Sprintf(`set -e
-		echo '%s' >/etc/services.hosts
-		ip address replace %[2]s/32 dev lo
-		systemctl restart dns || systemd-run --unit dns dnsmasq --keep-in-foreground \
-			--bind-interfaces --listen-address %[2]s --no-resolv --local /cluster.local/ --addn-hosts /etc/services.hosts`, names, address))
 }

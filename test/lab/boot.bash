@@ -6,23 +6,21 @@ umask 022
 connect() {
 	ip link set lo up
 	ip address add "$address/24" dev eth0
+	ip address add "$private_address/24" dev eth1
 	ip link set eth0 up
+	ip link set eth1 up
 	ip route add default via "$gateway"
 	echo "$name" >/proc/sys/kernel/hostname
 }
 
-# The disk is memory: it goes when the host does, and its free space, by which
-# a kubelet evicts pods, does not depend on the machine's.
 mount_root() {
-	mkdir -p "$scratch/disk"
-	mount -t tmpfs -o size=2G disk "$scratch/disk"
-	cd "$scratch/disk"
-	mkdir -m 755 upper work root
+	cd "$disk/system"
+	mkdir -p -m 755 upper work root
 	mount -t overlay -o "lowerdir=$rootfs,upperdir=upper,workdir=work" root root
 	cd root
 	# Containers' overlays cannot be stacked on that one.
-	mount -t tmpfs -o size=8G,mode=755 var var
-	cp -a "$rootfs/var/." var
+	mount --bind "$disk/var" var
+	[ -e var/lib ] || cp -a "$rootfs/var/." var
 	mount -t tmpfs -o mode=755 run run
 	mkdir -p ".$files"
 	mount --bind -o ro "$local_files" ".$files"
@@ -98,12 +96,16 @@ enter_root() {
 	mount --make-rshared /
 }
 
+# On Debian's cloud images, cloud-init does this at every boot.
+rewrite_hosts() {
+	printf '127.0.0.1 localhost\n%s %s\n' "$address" "$name" >/etc/hosts
+}
+
 personalise() {
 	local account home
 	echo "$name" >/etc/hostname
-	printf '127.0.0.1 localhost\n%s %s\n' "$address" "$name" >/etc/hosts
 	rm -f /etc/resolv.conf
-	echo 'nameserver 127.0.0.1' >/etc/resolv.conf # nothing listens, so look-ups fail at once
+	echo "nameserver $gateway" >/etc/resolv.conf # nothing listens, so look-ups fail at once
 	tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 
 	useradd --create-home --shell /bin/bash "$user"
@@ -121,13 +123,16 @@ personalise() {
 mask_units() {
 	local unit
 	for unit in \
-		systemd-{sysctl,binfmt,modules-load,timesyncd,pstore,random-seed,remount-fs}.service \
+		systemd-{binfmt,modules-load,timesyncd,pstore,random-seed,remount-fs}.service \
 		{console-getty,getty-static,e2scrub_reap}.service {getty,timers}.target \
 		{sys-kernel-{debug,tracing,config},sys-fs-fuse-connections,dev-hugepages}.mount \
 		systemd-journald-audit.socket proc-sys-fs-binfmt_misc.automount; do
 		ln -sf /dev/null "/etc/systemd/system/$unit"
 	done
 	printf '[Journal]\nReadKMsg=no\nAudit=\nStorage=volatile\n' >/etc/systemd/journald.conf
+	mkdir /etc/systemd/system/systemd-sysctl.service.d
+	printf '[Service]\nExecStart=\nExecStart=/lib/systemd/systemd-sysctl --prefix=/net\n' \
+		>/etc/systemd/system/systemd-sysctl.service.d/network-only.conf
 }
 
 # Pods ask for a lower OOM score, which not every root may give, and which would
@@ -150,7 +155,10 @@ mount_devices
 mount_kernel
 mount_cgroups
 enter_root
-personalise
-mask_units
-wrap_runc
+rewrite_hosts
+if [ ! -e "/home/$user" ]; then # the first boot
+	personalise
+	mask_units
+	wrap_runc
+fi
 exec env -i container=lab setpriv --bounding-set -sys_module,-sys_time /lib/systemd/systemd

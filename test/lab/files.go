@@ -15,7 +15,7 @@ import (
 // Files is a read-only folder on every host, made by tools/lab/files:
 //
 //	VERSION/bin/       kubeadm, kubelet and kubectl
-//	VERSION/images/    an archive of each image that this kubeadm expects, but CoreDNS
+//	VERSION/images/    an archive of each image that this kubeadm expects
 //	images/            an archive of each image below
 const Files = "/opt/lab"
 

@@ -31,10 +31,14 @@ const bootTimeout = 2 * time.Minute
 type Host struct {
 	Name    string // its hostname
 	Address string // never given to another host of the lab; sshd is on port 22
-	HostKey ssh.PublicKey
+	// PrivateAddress is on a second interface, which has no default route and which only hosts reach.
+	PrivateAddress string
+	HostKey        ssh.PublicKey
 
 	lab     *Lab
-	link    string // its port on the bridge
+	number  int
+	key     key
+	disk    disk
 	cgroups cgroups
 	init    *exec.Cmd
 	destroy func() error
@@ -49,10 +53,23 @@ func (l *Lab) Boot(ctx context.Context, name string) (*Host, error) {
 		return nil, fmt.Errorf("boot %s: %w", name, err)
 	}
 	if err := h.awaitBoot(ctx); err != nil {
-		console, _ := os.ReadFile(h.console())
-		return nil, errors.Join(fmt.Errorf("boot %s: %w\n%s", name, err, console), h.Destroy())
+		return nil, errors.Join(err, h.Destroy())
 	}
 	return h, nil
+}
+
+// Reboot cuts the power and starts the host again. It keeps its disk and its
+// addresses, but /etc/hosts is written afresh.
+func (h *Host) Reboot(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	if err := h.stop(); err != nil {
+		return err
+	}
+	if err := h.start(ctx); err != nil {
+		return fmt.Errorf("boot %s: %w", h.Name, err)
+	}
+	return h.awaitBoot(ctx)
 }
 
 // add holds the lock throughout, so that the lab never lists a half-made host.
@@ -70,14 +87,12 @@ func (l *Lab) add(ctx context.Context, name string) (*Host, error) {
 		return nil, err
 	}
 	l.booted++
-	number := strconv.Itoa(10 + l.booted)
-	h := &Host{
-		Name: name, Address: subnet + number, HostKey: hostKey.PublicKey(),
-		lab: l, link: "host" + number, cgroups: l.cgroups.child("host" + number),
-	}
-	h.destroy = sync.OnceValue(h.stop)
-	if err := errors.Join(l.trust(h), h.start(ctx, hostKey)); err != nil {
-		return nil, errors.Join(err, h.stop())
+	h := &Host{Name: name, HostKey: hostKey.PublicKey(), lab: l, number: 10 + l.booted, key: hostKey}
+	h.Address, h.PrivateAddress = subnet+strconv.Itoa(h.number), privateSubnet+strconv.Itoa(h.number)
+	h.cgroups, h.disk = l.cgroups.child(h.link()), disk(filepath.Join(l.dir, h.link()))
+	h.destroy = sync.OnceValue(func() error { return errors.Join(h.stop(), h.disk.remove()) })
+	if err := errors.Join(l.trust(h), h.disk.create(), h.start(ctx)); err != nil {
+		return nil, errors.Join(err, h.destroy())
 	}
 	l.hosts[name] = h
 	return h, nil
@@ -92,11 +107,15 @@ func (l *Lab) trust(h *Host) error {
 	return errors.Join(err, f.Close())
 }
 
-func (h *Host) console() string { return filepath.Join(h.lab.dir, h.link+".log") }
+// link and privateLink are its ports on the bridges.
+func (h *Host) link() string        { return "host" + strconv.Itoa(h.number) }
+func (h *Host) privateLink() string { return "private" + strconv.Itoa(h.number) }
+
+func (h *Host) console() string { return filepath.Join(h.lab.dir, h.link()+".log") }
 
 // start launches the host's first process, which waits to be given its cgroups
-// and its network link, and then becomes systemd by way of the boot script.
-func (h *Host) start(ctx context.Context, hostKey key) error {
+// and its network links, and then becomes systemd by way of the boot script.
+func (h *Host) start(ctx context.Context) error {
 	if err := h.cgroups.create(); err != nil {
 		return err
 	}
@@ -110,10 +129,10 @@ func (h *Host) start(ctx context.Context, hostKey key) error {
 	cmd.Stdout, cmd.Stderr = console, console
 	cmd.Env = []string{
 		"PATH=/usr/sbin:/usr/bin:/sbin:/bin",
-		"name=" + h.Name, "address=" + h.Address, "gateway=" + Gateway, "user=" + User,
-		"scratch=" + h.lab.dir, "console=" + h.console(),
+		"name=" + h.Name, "address=" + h.Address, "private_address=" + h.PrivateAddress, "gateway=" + Gateway, "user=" + User,
+		"disk=" + string(h.disk), "console=" + h.console(),
 		"rootfs=" + h.lab.rootfs, "local_files=" + h.lab.LocalFiles, "files=" + Files,
-		"host_key=" + string(hostKey.private),
+		"host_key=" + string(h.key.private),
 		"login_key=" + string(ssh.MarshalAuthorizedKey(h.lab.key.PublicKey())),
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
@@ -134,8 +153,12 @@ func (h *Host) start(ctx context.Context, hostKey key) error {
 	if err := h.cgroups.add(cmd.Process.Pid); err != nil {
 		return err
 	}
-	veth := fmt.Sprintf("link add %s master %s up type veth peer name eth0 netns %d", h.link, bridge, cmd.Process.Pid)
-	if err := ip(ctx, veth); err != nil {
+	// The MAC addresses are the same at each boot, as its neighbours remember them.
+	const veth = "link add %[1]s master %[2]s up type veth peer name eth%[3]d address 02:77:00:00:%02[3]x:%02[4]x netns %[5]d"
+	err = ip(ctx,
+		fmt.Sprintf(veth, h.link(), bridge, 0, h.number, cmd.Process.Pid),
+		fmt.Sprintf(veth, h.privateLink(), privateBridge, 1, h.number, cmd.Process.Pid))
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(proceed)
@@ -145,18 +168,19 @@ func (h *Host) start(ctx context.Context, hostKey key) error {
 func (h *Host) awaitBoot(ctx context.Context) error {
 	for {
 		_, err := h.Run(ctx, "systemctl is-system-running --wait || { systemctl --failed; exit 1; }")
-		if _, answered := errors.AsType[*ssh.ExitError](err); err == nil || answered {
-			return err
+		if err == nil {
+			return nil
 		}
-		if clock.Sleep(ctx, 100*time.Millisecond) != nil {
-			return err
+		if _, answered := errors.AsType[*ssh.ExitError](err); answered || clock.Sleep(ctx, 100*time.Millisecond) != nil {
+			console, _ := os.ReadFile(h.console())
+			return fmt.Errorf("boot %s: %w\n%s", h.Name, err, console)
 		}
 	}
 }
 
 // SetLink takes the host off the network with "down", and puts it back with "up".
 func (h *Host) SetLink(ctx context.Context, state string) error {
-	return ip(ctx, "link set "+h.link+" "+state)
+	return ip(ctx, "link set "+h.link()+" "+state, "link set "+h.privateLink()+" "+state)
 }
 
 // Destroy pulls the plug, and leaves nothing of the host. It may be called again.
@@ -176,11 +200,12 @@ func (h *Host) stop() error {
 	if h.init == nil {
 		return h.cgroups.remove()
 	}
-	// The kernel would remove the link only some time later. A failed start may not have made it.
-	_ = ip(context.Background(), "link delete "+h.link)
+	// The kernel would remove the links only some time later. A failed start may not have made them.
+	_ = ip(context.Background(), "link delete "+h.link(), "link delete "+h.privateLink())
 	if err := errors.Join(h.init.Process.Kill(), h.cgroups.remove()); err != nil {
-		return fmt.Errorf("destroy %s: %w", h.Name, err)
+		return fmt.Errorf("stop %s: %w", h.Name, err)
 	}
 	_ = h.init.Wait() // it reports the kill
+	h.init = nil
 	return nil
 }

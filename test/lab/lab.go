@@ -1,8 +1,8 @@
 //go:build linux
 
 // Package lab boots the hosts of the end-to-end tests: Debian systems with a
-// real systemd, sshd and containerd, each in namespaces of its own, on a bridge
-// that has no link to the outside. It needs root, and what tools/lab/build makes.
+// real systemd, sshd and containerd, each in namespaces of its own, on two bridges
+// that have no link to the outside. It needs root, and what tools/lab/build makes.
 //
 // Cleaning up is mostly the kernel's job. [Main] runs the tests as the first
 // process of new PID, mount and network namespaces, and hosts live in memory
@@ -33,8 +33,8 @@ const (
 	// Gateway is the tests' own address, and the hosts' default route: a dead end.
 	Gateway = subnet + "1"
 
-	subnet = "10.77.0."
-	bridge = "lab0"
+	subnet, privateSubnet = "10.77.0.", "10.78.0."
+	bridge, privateBridge = "lab0", "lab1"
 )
 
 // A Lab is a network of hosts. Its methods are safe for concurrent use.
@@ -98,7 +98,8 @@ func open(ctx context.Context, dir string) (*Lab, error) {
 	// Left to itself, a bridge changes its MAC address as ports come and go.
 	return l, ip(ctx,
 		"link add "+bridge+" address 02:77:00:00:00:01 up type bridge",
-		"address add "+Gateway+"/24 dev "+bridge)
+		"address add "+Gateway+"/24 dev "+bridge,
+		"link add "+privateBridge+" up type bridge")
 }
 
 // Hosts returns the hosts that are up, by name.
@@ -123,7 +124,7 @@ func (l *Lab) close(t testing.TB) {
 			t.Error(err)
 		}
 	}
-	if err := ip(context.Background(), "link delete "+bridge); err != nil {
+	if err := ip(context.Background(), "link delete "+bridge, "link delete "+privateBridge); err != nil {
 		t.Error(err)
 	}
 }

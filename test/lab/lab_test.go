@@ -44,20 +44,33 @@ func TestAHostIsABareMachineThatCannotChangeTheKernel(t *testing.T) {
 		{"systemctl is-active containerd", "active"},
 		{"ctr --namespace k8s.io images list --quiet; command -v kubelet || echo bare", "bare"},
 		{"busybox ping -c 1 " + neighbour.Address + " >/dev/null && echo reached", "reached"},
+		{"busybox ping -c 1 -I eth1 " + neighbour.PrivateAddress + " >/dev/null && echo reached", "reached"},
 		{Files + "/" + OldVersion + "/bin/kubeadm version -o short", OldVersion},
 		{Files + "/" + NewVersion + "/bin/kubeadm version -o short", NewVersion},
 		{"test -w " + Files + " || echo read-only", "read-only"},
 		{"test -w /proc/sys/vm/swappiness || echo read-only", "read-only"},
 		{"sysctl --write net.ipv4.ip_forward=1", "net.ipv4.ip_forward = 1"},
-		{"systemctl is-enabled systemd-sysctl || true", "masked"},
+		{"systemctl is-enabled systemd-modules-load || true", "masked"},
 	} {
 		if got, err := h.Run(t.Context(), c.script); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", c.script, got, err, c.want)
 		}
 	}
-	want := []string{"lo", bridge, h.link, neighbour.link}
+	want := []string{"lo", bridge, privateBridge, h.link(), h.privateLink(), neighbour.link(), neighbour.privateLink()}
 	if got := links(t); !slices.Equal(got, want) {
 		t.Errorf("the lab's network has the links %q; want only %q", got, want)
+	}
+}
+
+func TestARebootKeepsTheDiskButForTheHostsFile(t *testing.T) {
+	h := boot(t, New(t), "one")
+	_, err := h.Run(t.Context(), `for file in /etc/note /var/note /run/note /etc/hosts; do echo '# noted' >>$file; done
+		echo net.ipv4.ip_default_ttl=77 >/etc/sysctl.d/note.conf`)
+	must(t, err)
+	must(t, h.Reboot(t.Context()))
+	got, err := h.Run(t.Context(), "grep -ls noted /etc/note /var/note /run/note /etc/hosts; sysctl -n net.ipv4.ip_default_ttl")
+	if want := "/etc/note\n/var/note\n77"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
 
@@ -109,7 +122,7 @@ func TestADestroyedHostLeavesNothingAndFreesItsName(t *testing.T) {
 	if after, _ := os.ReadFile("/proc/self/mounts"); string(after) != string(mounts) {
 		t.Errorf("the mounts changed to:\n%s", after)
 	}
-	if got := links(t); slices.Contains(got, h.link) {
+	if got := links(t); slices.Contains(got, h.link()) {
 		t.Errorf("the host's link is left: %q", got)
 	}
 	if again := boot(t, l, "one"); again.Address == h.Address {
