@@ -30,6 +30,10 @@ type LoadOptions struct {
 	Actions engine.Actions
 	// Progress, if set, is told of each remote source that has to be fetched.
 	Progress func(message string)
+	// NoDecrypt loads without keys. The values of a SOPS file become masked placeholders of the
+	// same shape and type, and no credential is decrypted or taken from a command. What is loaded
+	// so can be previewed, and is refused by any run that would write.
+	NoDecrypt bool
 }
 
 // An Assignment sets one value from its Text, KEY=VALUE, as --set does, or with IsString as --set-string does.

@@ -1,34 +1,22 @@
 package actions
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/keys"
-	"github.com/planrun/planrun/internal/text"
 )
 
-// A credential is one key of `taskserv.credentials`. A source beats a length, so
-// that users can supply a password that the taskserv would generate.
-type credential struct {
-	Length   int    `json:"length"`
-	FromEnv  string `json:"from_env"`
-	FromFile string `json:"from_file"`
-	FromAge  string `json:"from_age"`
-}
-
-var errNotSet = errors.New("is not set")
+// placeholderLength is that of what stands for a credential whose source a preview may not read.
+const placeholderLength = 32
 
 func credentialsAction() engine.Action {
 	return kubeAction[noParams]{
@@ -54,53 +42,45 @@ func createCredentials(ctx context.Context, s stepRun, _ noParams) ([]engine.Cha
 	return s.EnsureSecret(ctx, s.step, func(held map[string][]byte) (map[string][]byte, error) {
 		data := map[string][]byte{}
 		for _, key := range slices.Sorted(maps.Keys(credentials)) {
-			value, err := credentials[key].value(s.call.Plan.Dir, held[key])
-			if absent := errors.Is(err, errNotSet) || errors.Is(err, fs.ErrNotExist); absent && held[key] != nil {
-				s.Warn(ctx, "keeping the stored %s: %v", key, err)
-				continue
-			}
+			value, err := s.credential(ctx, key, credentials[key], held[key])
 			if err != nil {
 				return nil, &deploy.InputError{Err: fmt.Errorf("credentials.%s: %w", key, err)}
 			}
-			s.State.Mask.Add(string(value))
-			data[key] = value
+			if value != nil {
+				s.State.Mask.Add(string(value))
+				data[key] = value
+			}
 		}
 		return data, nil
 	})
 }
 
-// value returns what the key should hold, given what it holds.
-func (c credential) value(dir string, held []byte) ([]byte, error) {
-	sources := slices.DeleteFunc([]string{c.FromEnv, c.FromFile, c.FromAge}, func(source string) bool { return source == "" })
-	switch {
-	case len(sources) > 1, len(sources) == 0 && c.Length <= 0:
-		return nil, errors.New("give a length, or one of from_env, from_file and from_age")
-	case len(sources) == 0 && held != nil:
+// credential returns what a key should hold, given what it holds. It is nil if the stored value has to do.
+func (s stepRun) credential(ctx context.Context, key string, c credential, held []byte) (value []byte, err error) {
+	switch sources := c.sources(); {
+	case sources > 1, sources == 0 && c.Length <= 0:
+		return nil, errors.New("give a length, or one of from_env, from_file, from_age, from_sops and from_command")
+	case sources == 0 && held != nil:
 		return held, nil
-	case len(sources) == 0:
+	case sources == 0:
 		return keys.Password(c.Length), nil
-	case c.FromEnv != "" && os.Getenv(c.FromEnv) == "":
-		return nil, fmt.Errorf("the environment variable %s %w", c.FromEnv, errNotSet)
-	case c.FromEnv != "":
-		return []byte(os.Getenv(c.FromEnv)), nil
+	case s.Task.NoDecrypt && c.needsKey():
+		err = errNotRead
+	default:
+		dir := cmp.Or(s.Task.CredentialDirs[key], s.call.Plan.Dir)
+		value, err = s.Supplied.Ask(key, func() ([]byte, error) { return c.read(ctx, dir) })
 	}
 
-	path := sources[0]
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	content, err := text.ReadPath(path)
-	if err == nil && c.FromAge != "" {
-		if content, err = keys.Decrypt(content); err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
+	switch absent := errors.Is(err, errNotSet) || errors.Is(err, errNotRead) || errors.Is(err, fs.ErrNotExist); {
+	case absent && s.Task.NoDecrypt:
+		s.Warn(ctx, "the credential %s is not checked: %v", key, err)
+		if held == nil {
+			return keys.Password(placeholderLength), nil
 		}
+		return nil, nil
+	case absent && held != nil:
+		s.Warn(ctx, "keeping the stored %s: %v", key, err)
+		return nil, nil
 	}
-	// The line end that an editor leaves after a token is no part of it.
-	if line := bytes.TrimRight(text.Clean(content), "\n"); utf8.Valid(line) && !bytes.ContainsAny(line, "\n\x00") {
-		content = line
-	}
-	if err == nil && len(content) == 0 {
-		err = fmt.Errorf("%s is empty", path)
-	}
-	return content, err
+	return value, err
 }

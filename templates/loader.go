@@ -15,10 +15,13 @@ import (
 	"github.com/planrun/planrun/templates/internal/value"
 )
 
-const maxFileSize = 8 << 20
+const (
+	maxFileSize = 8 << 20
+	libPrefix   = "lib/"
+)
 
 // template returns the parsed file at name, from the folder's root.
-func (r *Renderer) template(name string) (*syntax.Template, error) {
+func (r *folder) template(name string) (*syntax.Template, error) {
 	r.mu.Lock()
 	parse, ok := r.parsed[name]
 	if !ok {
@@ -29,7 +32,7 @@ func (r *Renderer) template(name string) (*syntax.Template, error) {
 	return parse()
 }
 
-func (r *Renderer) parse(name string) (*syntax.Template, error) {
+func (r *folder) parse(name string) (*syntax.Template, error) {
 	shown := path.Join(r.dir, name)
 	source, err := r.read(name)
 	if err != nil {
@@ -50,7 +53,7 @@ func (r *Renderer) parse(name string) (*syntax.Template, error) {
 	return t, nil
 }
 
-func (r *Renderer) read(name string) (string, error) {
+func (r *folder) read(name string) (string, error) {
 	// Opening a named pipe would block for ever.
 	if info, err := fs.Stat(r.files, name); err != nil {
 		return "", err
@@ -70,11 +73,9 @@ func (r *Renderer) read(name string) (string, error) {
 }
 
 // resolve finds an included file: beside the including one, then in
-// templates/, then from the folder's root.
+// templates/, then from the folder's root, then in the shared lib/.
 func (r *Renderer) resolve(name value.Text, from string) (*syntax.Template, error) {
-	if r.dir != "." {
-		from = strings.TrimPrefix(strings.TrimPrefix(from, r.dir), "/")
-	}
+	from = r.nameOf(from)
 	var tried []string
 	for _, dir := range []string{path.Dir(from), "templates", "."} {
 		candidate := path.Join(dir, name.S)
@@ -82,6 +83,9 @@ func (r *Renderer) resolve(name value.Text, from string) (*syntax.Template, erro
 			continue
 		}
 		t, err := r.template(candidate)
+		if shared, inLib := strings.CutPrefix(candidate, libPrefix); inLib && r.lib != nil && errors.Is(err, fs.ErrNotExist) {
+			t, err = r.lib.template(shared)
+		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return t, err
 		}
@@ -90,13 +94,29 @@ func (r *Renderer) resolve(name value.Text, from string) (*syntax.Template, erro
 	if len(tried) == 0 {
 		return nil, fmt.Errorf("%s is outside the taskserv's folder", name.Shown())
 	}
-	return nil, &missingError{r.files, name, tried}
+	return nil, &missingError{r, name, tried}
+}
+
+// nameOf turns a template's path, as messages show it, into its name from the folder's root.
+func (r *Renderer) nameOf(shown string) string {
+	if r.lib != nil {
+		name, inLib := strings.CutPrefix(shown, r.lib.dir+"/")
+		r.lib.mu.Lock()
+		defer r.lib.mu.Unlock()
+		if inLib && r.lib.parsed[name] != nil {
+			return libPrefix + name
+		}
+	}
+	if r.dir == "." {
+		return shown
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(shown, r.dir), "/")
 }
 
 // A missingError looks for a suggestion only if it is shown, which under
 // "ignore missing" it never is.
 type missingError struct {
-	files fs.FS
+	in    *Renderer
 	name  value.Text
 	tried []string
 }
@@ -104,7 +124,11 @@ type missingError struct {
 func (e *missingError) Error() string {
 	var names []string
 	for _, candidate := range e.tried {
-		entries, _ := fs.ReadDir(e.files, path.Dir(candidate)) // no folder, no suggestions
+		entries, _ := fs.ReadDir(e.in.files, path.Dir(candidate)) // no folder, no suggestions
+		if shared, inLib := strings.CutPrefix(candidate, libPrefix); inLib && e.in.lib != nil {
+			more, _ := fs.ReadDir(e.in.lib.files, path.Dir(shared))
+			entries = append(entries, more...)
+		}
 		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}

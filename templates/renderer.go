@@ -28,6 +28,13 @@ import (
 // A Renderer renders the templates of one folder. It is safe for concurrent
 // use, and parses each file once.
 type Renderer struct {
+	*folder
+	// lib, if set, has the files that are imported as lib/NAME.
+	lib *folder
+}
+
+// A folder is a tree of templates, with those that have been parsed.
+type folder struct {
 	files   fs.FS
 	dir     string
 	library *builtin.Library
@@ -39,10 +46,19 @@ type Renderer struct {
 // New returns a Renderer of the templates in files, which is rooted at the
 // taskserv's folder. Errors put dir before the names of files.
 func New(files fs.FS, dir string) *Renderer {
-	return &Renderer{
+	return &Renderer{folder: &folder{
 		files: files, dir: path.Clean(dir), library: builtin.NewLibrary(),
 		parsed: map[string]func() (*syntax.Template, error){},
+	}}
+}
+
+// WithLib returns a Renderer whose templates may also include or import the file NAME
+// of lib, as "lib/NAME", where their own folder has no such file. lib may be nil.
+func (r *Renderer) WithLib(lib *Renderer) *Renderer {
+	if lib == nil {
+		return r
 	}
+	return &Renderer{folder: r.folder, lib: lib.folder}
 }
 
 // Render renders the template at path, such as "templates/service.yaml.j2".

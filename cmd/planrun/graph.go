@@ -46,6 +46,7 @@ func (a *app) graph(ctx context.Context, command *cli.Command) (graph report.Gra
 		}
 		return report.GraphOf(plan), nil
 	}
+	a.loader().KeysOptional = true
 	services, err := a.loader().Services(ctx)
 	if err != nil {
 		return graph, badInput(err)

@@ -40,6 +40,7 @@ func (a *app) workspaceToLock(ctx context.Context, command *cli.Command) (*works
 	if a.hasValues() {
 		return nil, usageError(command, "a workspace takes its values and namespaces from planrun.ncl, not from flags")
 	}
+	a.loader().KeysOptional = true
 	space, err := a.loader().Workspace(ctx)
 	return space, badInput(err)
 }

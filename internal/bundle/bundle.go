@@ -26,6 +26,12 @@ type Bundle struct {
 	// Provisional means that its charts have yet to be rendered for a cluster. It must not be run.
 	Provisional bool
 	Warnings    []string
+	// NoDecrypt means that it was loaded without keys, and can only be previewed. Its credentials
+	// are not read, and Placeholders lists what stands for the values of its SOPS file.
+	NoDecrypt    bool
+	Placeholders []string
+	// CredentialDirs has, for a credential whose paths do not start at its plan's Dir, the folder that they start at.
+	CredentialDirs map[string]string
 
 	// The bundle of a stored revision also has the OtherObjects that were declared
 	// then, and the custom resources that were Replaceable.

@@ -89,6 +89,9 @@ func (e *InputError) Unwrap() error { return e.Err }
 
 // Check finds all that is wrong with a task and can be known offline.
 func (d Deployer) Check(task bundle.Task) error {
+	if task.NoDecrypt && !d.DryRun {
+		return errors.New("it was loaded without its secrets, so it can only be previewed")
+	}
 	if err := task.RequireComplete(); err != nil && d.Prune {
 		return fmt.Errorf("--prune needs every operation to render, to know what is still wanted: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy/credentials"
 	"github.com/planrun/planrun/internal/deploy/live"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/deploy/revision"
@@ -100,7 +101,7 @@ func (r *run) timed(work phase) phase {
 }
 
 func (d Deployer) newRun(instance bundle.Instance, operation string, choose chooser) *run {
-	d.SSH.Mask = d.Mask
+	d.SSH.Mask, d.Supplied = d.Mask, &credentials.Memo{}
 	return &run{Deployer: d, reporter: newReporter(d, instance, operation), instance: instance, choose: choose, hosts: ssh.NewPool(d.SSH)}
 }
 

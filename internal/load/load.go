@@ -19,6 +19,7 @@ import (
 	"github.com/planrun/planrun/internal/taskserv"
 	"github.com/planrun/planrun/internal/values"
 	"github.com/planrun/planrun/internal/workspace"
+	"github.com/planrun/planrun/templates"
 )
 
 // Options say where to look, and with which values. The package planrun documents them.
@@ -32,6 +33,7 @@ type Options struct {
 	Nickel      string
 	Actions     engine.Actions
 	Progress    func(message string)
+	NoDecrypt   bool
 }
 
 // A Loader loads with one set of options. It is not safe for concurrent use.
@@ -42,8 +44,11 @@ type Loader struct {
 
 	// KubeVersion is what charts are told offline.
 	KubeVersion string
+	// KeysOptional lets placeholders stand for a SOPS file that cannot be decrypted here.
+	KeysOptional bool
 
-	store *source.Store
+	store  *source.Store
+	shared *templates.Renderer
 	// streams keeps what pipes held, as they can be read only once.
 	streams   map[string]values.Set
 	workspace *workspace.Workspace
@@ -62,10 +67,17 @@ func (l *Loader) Evaluator() (taskserv.Loader, error) {
 		dir := l.Dir
 		if path, err := workspace.Find(l.Dir); err == nil {
 			dir = filepath.Dir(path)
+			l.shared = sharedTemplates(dir)
 		}
 		l.store = source.NewStore(dir, l.Progress)
 	}
-	return taskserv.Loader{Nickel: program, Mask: l.Mask, Store: l.store, KubeVersion: l.KubeVersion}, err
+	evaluator := taskserv.Loader{Nickel: program, Mask: l.Mask, Store: l.store, KubeVersion: l.KubeVersion, Shared: l.shared}
+	if l.NoDecrypt {
+		evaluator.Decryption = taskserv.DecryptNever
+	} else if l.KeysOptional {
+		evaluator.Decryption = taskserv.DecryptIfPossible
+	}
+	return evaluator, err
 }
 
 // ActionsFor returns the actions that a plan may name.

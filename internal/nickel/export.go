@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/planrun/planrun/internal/text"
 )
 
 // Limits on one evaluation. A real one takes a few hundredths of a second and
@@ -88,7 +90,7 @@ func (p *Program) run(ctx context.Context, args []string, stdin []byte) (stdout 
 	ctx, cancel := context.WithTimeout(ctx, maxWallTime)
 	defer cancel()
 	var out bytes.Buffer
-	var report tail
+	report := text.Tail{Keep: 8 << 20}
 	cmd := exec.CommandContext(ctx, p.Path, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &out, &report
 	// A Rust program that runs out of memory can hang while it prints a backtrace.
@@ -99,19 +101,7 @@ func (p *Program) run(ctx context.Context, args []string, stdin []byte) (stdout 
 	}
 	limitResources(ctx, cmd.Process)
 	err = cmd.Wait()
-	return out.Bytes(), string(report), err
-}
-
-// A tail keeps the end of what is written to it: a program that traces in an
-// endless loop must not fill planrun's memory.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 8 << 20
-	if *t = append(*t, p...); len(*t) > 2*keep {
-		*t = bytes.Clone((*t)[len(*t)-keep:])
-	}
-	return len(p), nil
+	return out.Bytes(), report.String(), err
 }
 
 // Quote makes a Nickel string literal.

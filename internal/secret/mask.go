@@ -4,6 +4,7 @@ package secret
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/planrun/planrun/engine"
 )
@@ -26,6 +27,8 @@ type Mask struct {
 	forText, forNames *matcher
 	// borrowed holds the values of [Mask.AddBorrowed].
 	borrowed map[string]bool
+	// hasNumbers spares most masks the search for them.
+	hasNumbers atomic.Bool
 }
 
 // An entry is what a mask knows about one value.
@@ -35,6 +38,8 @@ type entry struct {
 	ordinary bool
 	// derived marks a line that [Mask.AddDerived] found.
 	derived bool
+	// number marks a value that is masked as a JSON number too.
+	number bool
 	// fromChild marks a value that only a child was given.
 	fromChild bool
 }
@@ -70,7 +75,7 @@ func (m *Mask) learn(value string, e entry) []string {
 	defer m.mu.Unlock()
 	old, known := m.known[value]
 	if known {
-		e = entry{old.spellings, old.ordinary && e.ordinary, old.derived || e.derived, old.fromChild && e.fromChild}
+		e = entry{old.spellings, old.ordinary && e.ordinary, old.derived || e.derived, old.number || e.number, old.fromChild && e.fromChild}
 	} else if e.spellings == nil {
 		e.spellings = spellings(value)
 	}

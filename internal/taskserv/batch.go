@@ -23,6 +23,10 @@ func (e *RequestError) Unwrap() error { return e.Err }
 
 // LoadAll evaluates many taskservs in few processes. Its error is a [*RequestError].
 func (l Loader) LoadAll(ctx context.Context, requests []Request) ([]*Taskserv, error) {
+	requests, err := l.decryptAll(ctx, requests)
+	if err != nil {
+		return nil, err
+	}
 	loaded := make([]*Taskserv, len(requests))
 	// A service that is only a source needs no Nickel.
 	var indexes []int
@@ -31,8 +35,7 @@ func (l Loader) LoadAll(ctx context.Context, requests []Request) ([]*Taskserv, e
 			indexes = append(indexes, i)
 			continue
 		}
-		var err error
-		if loaded[i], err = l.Load(ctx, request); err != nil {
+		if loaded[i], err = l.loadDecrypted(ctx, request); err != nil {
 			return nil, &RequestError{Index: i, Err: err}
 		}
 	}
@@ -73,7 +76,7 @@ func (l Loader) loadBatch(ctx context.Context, all []Request, loaded []*Taskserv
 		var err error
 		if batchErr != nil || slices.ContainsFunc(secrets[i], isShared) {
 			// One at a time shows whose error, or whose secret, it is.
-			loaded[indexes[i]], err = l.Load(ctx, request)
+			loaded[indexes[i]], err = l.loadDecrypted(ctx, request)
 		} else {
 			own := l.forService(request)
 			own.Mask.Add(secrets[i]...)

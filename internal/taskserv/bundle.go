@@ -55,7 +55,8 @@ func (t *Taskserv) LooksUp() bool {
 }
 
 func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, e *expansion) *bundle.Bundle {
-	b := &bundle.Bundle{Instance: t.Instance(), UserValues: t.Given}
+	b := &bundle.Bundle{Instance: t.Instance(), UserValues: t.Given, CredentialDirs: t.credentialDirs()}
+	b.NoDecrypt, b.Placeholders = t.loader.Decryption != DecryptAlways, t.placeholders()
 	for _, operation := range t.Operations() {
 		plan, err := t.draft(ctx, operation, e)
 		if err == nil {

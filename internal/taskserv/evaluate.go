@@ -15,6 +15,7 @@ import (
 	"github.com/planrun/planrun/internal/source"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/values"
+	"github.com/planrun/planrun/templates"
 )
 
 //go:embed driver.ncl
@@ -31,6 +32,9 @@ type Loader struct {
 	// Store finds sources, and KubeVersion is what their charts are told offline.
 	Store       *source.Store
 	KubeVersion string
+	Decryption  Decryption
+	// Shared, if set, has the templates that taskservs may import as lib/NAME.
+	Shared *templates.Renderer
 }
 
 // Apart returns a loader with a new mask, for work whose output must not depend
@@ -39,7 +43,9 @@ func (l Loader) Apart() Loader { return l.withMask(&secret.Mask{}) }
 
 // forService returns a loader whose mask is to be the request's own.
 func (l Loader) forService(request Request) Loader {
-	return l.withMask(l.Mask.Child(request.Values.Record()))
+	mask := l.Mask.Child(request.Values.Record())
+	mask.AddValue(request.Values.Secret().Record())
+	return l.withMask(mask)
 }
 
 func (l Loader) withMask(mask *secret.Mask) Loader {
@@ -55,6 +61,8 @@ type Request struct {
 	Patches patch.Set
 	// Trusted lets a remote taskserv act beyond the cluster.
 	Trusted bool
+	// WorkspaceDir is the folder of planrun.ncl, if that gave the values.
+	WorkspaceDir string
 
 	// A service that is only a Source has no files. Its Folder is that of planrun.ncl, and its Values are the chart's.
 	Source          *SourceSpec
@@ -89,12 +97,21 @@ func (r Request) query(want string) query {
 
 // Load evaluates one taskserv.
 func (l Loader) Load(ctx context.Context, request Request) (*Taskserv, error) {
+	request, err := l.decrypt(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return l.loadDecrypted(ctx, request)
+}
+
+func (l Loader) loadDecrypted(ctx context.Context, request Request) (*Taskserv, error) {
 	return l.forService(request).load(ctx, request, request.query("all"))
 }
 
 // Instance evaluates only a taskserv's name and namespace, so that it needs
-// none of the other required values, nor a valid plan.
+// none of the other required values, nor a key, nor a valid plan.
 func (l Loader) Instance(ctx context.Context, request Request) (name, namespace string, err error) {
+	request.Values = request.Values.Public()
 	t, err := l.forService(request).load(ctx, request, request.query("instance"))
 	if err != nil {
 		return "", "", err

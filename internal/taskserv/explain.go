@@ -40,6 +40,9 @@ func (l Loader) explain(ctx context.Context, request Request, q query, report *n
 		return fmt.Errorf("%w\n\n%w", unknownValue(request, path, nil), report)
 	}
 	if path := q.pathTo(quotedAfter(report, "contract broken by the value of")); path != nil {
+		if err := request.refusedPlaceholder(path); err != nil {
+			return err
+		}
 		given, _ := path.In(q.Values)
 		return fmt.Errorf("%s: bad value for %q%s\n\n%w", request.Values.Origin(path), path.String(), textHint(given, report), report)
 	}

@@ -86,7 +86,11 @@ func (t *Taskserv) render(ctx context.Context, name string) (template string, ou
 		return "", nil, err
 	}
 	if strings.HasSuffix(template, ".j2") {
-		out, err = t.Folder.renderer.Render(ctx, template, map[string]any{"taskserv": t.variables})
+		renderer := t.Folder.renderer
+		if !t.confined {
+			renderer = renderer.WithLib(t.loader.Shared)
+		}
+		out, err = renderer.Render(ctx, template, map[string]any{"taskserv": t.variables})
 		return template, out, err
 	}
 	content, err := text.Read(t.Folder.Files, template)

@@ -39,6 +39,10 @@ type Taskserv struct {
 	// variables are the values as templates get them, with their secrets marked.
 	variables any
 
+	// given are the values that the user set, in the planrun.ncl of workspaceDir if that is not empty.
+	given        values.Set
+	workspaceDir string
+
 	// confined marks a remote taskserv that is not trusted.
 	confined bool
 
@@ -63,6 +67,7 @@ func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
 	t := &Taskserv{Folder: request.Folder, Values: a.Taskserv, operations: a.Plan, files: map[string]*engine.File{}, Mask: l.Mask}
 	t.variables = markSecrets(t.Values, l.Mask)
 	t.loader, t.base, t.sources = l, request.Folder.Dir, map[string]*openSource{}
+	t.given, t.workspaceDir = request.Values, request.WorkspaceDir
 	t.confined = request.Folder.Root != "" && !request.Trusted
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)

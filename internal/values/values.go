@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planrun/planrun/internal/sops"
 )
 
 // maxDepth bounds the nesting of a value.
@@ -27,6 +29,9 @@ type layer struct {
 	record map[string]any
 	// coerced is the layer's part of [Set.Coerced].
 	coerced []Path
+	// secret marks a SOPS file, which stays sealed while the record holds placeholders.
+	secret bool
+	sealed *sops.File
 }
 
 // With returns the set with a record on top. source names where it came from.

@@ -104,5 +104,5 @@ func (w *Workspace) request(ctx context.Context, service *Service) (_ taskserv.R
 		}
 		request.Values = request.Values.With(w.Path+": "+layer.field, record)
 	}
-	return request, nil
+	return w.withSecrets(service, request)
 }

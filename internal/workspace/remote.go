@@ -116,7 +116,7 @@ func (w *Workspace) usesInEveryEnvironment(ctx context.Context, names []string) 
 		return nil, err
 	}
 	for _, env := range slices.Sorted(maps.Keys(w.environments)) {
-		if err == nil && len(w.environments[env].Values) == 0 {
+		if err == nil && len(w.environments[env].Values)+len(w.environments[env].Secrets) == 0 {
 			continue
 		}
 		there, err := Open(ctx, w.loader, filepath.Dir(w.Path), env)

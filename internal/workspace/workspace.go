@@ -41,6 +41,8 @@ type Environment struct {
 	Cluster   string                    `json:"cluster"`
 	ClusterID string                    `json:"cluster_id"`
 	Values    map[string]map[string]any `json:"values"`
+	// Secrets has the path of each service's SOPS file.
+	Secrets map[string]string `json:"secrets"`
 }
 
 type workspaceRecord struct {
@@ -125,6 +127,10 @@ func (w *Workspace) fill(record workspaceRecord, env string) (err error) {
 				return fmt.Errorf("environments.%s.values.%s: there is no such service%s", environment, name, suggest.Hint(name, names))
 			}
 		}
+	}
+
+	if err := checkSecrets(record.Environments, names); err != nil {
+		return err
 	}
 
 	services, folders := map[string]*Service{}, map[taskservRef]*taskserv.Folder{}

@@ -30,7 +30,10 @@ in
     = import "secret.ncl",
 
   Credential
-    | doc "One key of the Secret `NAME-credentials`. A source, if one is given, beats a length."
+    | doc m%"
+      One key of the Secret `NAME-credentials`. A source, if one is given, beats a length.
+      A path starts at the folder of the taskserv, or of the planrun.ncl that gives it.
+    "%
     = {
       length
         | doc "Generate this many letters and digits, once."
@@ -41,12 +44,21 @@ in
         | String
         | optional,
       from_file
-        | doc "Take the value from this file. A relative path starts at the taskserv's folder."
+        | doc "Take the value from this file."
         | String
         | optional,
       from_age
-        | doc "Take the value from this age-encrypted file. A relative path starts at the taskserv's folder."
+        | doc "Take the value from this age-encrypted file."
         | String
+        | optional,
+      from_sops
+        | doc "Take the value of `key`, such as \"db.password\", from this SOPS file."
+        | { file | String, key | String }
+        | optional,
+      from_command
+        | doc "Take what this program prints, when run with these arguments and no shell."
+        | Array String
+        | require "expected a program and its arguments" (fun words => words != [])
         | optional,
     },
 

@@ -74,6 +74,10 @@ in
         | doc "For each service, values that are merged over its own."
         | { _ | { .. } }
         | optional,
+      secrets
+        | doc "For each service, a SOPS file of values, from this file's folder. They go over all others, and are masked."
+        | { _ | std.string.NonEmpty }
+        | optional,
     },
 
   Workspace

@@ -41,6 +41,8 @@ type Options struct {
 	FailAfter time.Duration
 	// WithClusterFlags, if set, adds to a suggested command what makes it reach this cluster.
 	WithClusterFlags func(command string) string
+	// Supplied, if set, keeps the credentials that were read for an earlier pass of the same run.
+	Supplied *credentials.Memo
 }
 
 // A Pass is one task's access to the cluster, and the [engine.Target] of its
