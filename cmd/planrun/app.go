@@ -64,6 +64,9 @@ func (a *app) root() *cli.Command {
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // run prints errors, once
 	}
 	configure(root)
+	for _, command := range root.Commands {
+		trimHelp(command, command.Name, root.Flags, nil)
+	}
 	return root
 }
 
@@ -90,6 +93,8 @@ func configure(command *cli.Command) {
 		command.ShellComplete = complete
 		return
 	}
+	// Flags after the first word are the subcommand's, so they are not read before it is found.
+	command.StopOnNthArg = new(1)
 	command.Action = func(_ context.Context, command *cli.Command) error {
 		if name := command.Args().First(); name != "" {
 			return usageError(command, "there is no command %q%s", name, suggest.Hint(name, names))

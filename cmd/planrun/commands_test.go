@@ -55,7 +55,7 @@ func reference(t *testing.T) string {
 		}
 	}
 	visit(root, "")
-	return page.String() + "\n## Flags of every command\n\nFlags work before, between and after arguments.\n" + flagTable(root) + sections.String()
+	return page.String() + "\n## Global flags\n\nFlags work before, between and after arguments. A command's `--help` lists those of these that it uses.\n" + flagTable(root) + sections.String()
 }
 
 // markdown fences the indented paragraphs of a help text, which are its examples.

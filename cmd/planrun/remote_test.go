@@ -226,14 +226,18 @@ func TestAnUntrustedTaskservIsRefusedBeforeAnyWrite(t *testing.T) {
 		"variable": {credential("from_env"), "credentials.key.from_env"},
 		"spelling": {credential("From_File"), "credentials.key.From_File"},
 		"age":      {credential("from_age"), "credentials.key.from_age"},
+		"sops":     {credential(`from_sops.key = "a", taskserv.credentials.key.from_sops.file`), "credentials.key.from_sops"},
+		"command":  {`taskserv.credentials.key.from_command = ["touch", "` + ran + `"], manifest_plan.init = [{ action = 'create-credentials }]`, "credentials.key.from_command"},
+		"library":  {`manifest_plan.init = [{ action = 'apply, file = "shared" }]`, "lib/shared.j2"},
 		"absolute": {fmt.Sprintf(`sources.a.manifests.path = %q, %s`, outside, useSource), "outside the taskserv"},
 		"parent":   {`sources.a.manifests.path = "../..", ` + useSource, "outside the taskserv"},
 		"git":      {`sources.a.manifests = { git = "file://` + private.Dir + `", ref = "main" }, ` + useSource, "outside the taskserv"},
 		"base":     {`sources.a.kustomize.path = "overlay", ` + useSource, "outside its repository"},
 	}
 	git, files := sourcetest.NewGit(t), sourcetest.Files{
-		"program/actions/touch":           "#!/bin/sh\ntouch " + ran,
-		"base/overlay/kustomization.yaml": "resources: [" + strings.Repeat("../", 20) + outside[1:] + "]",
+		"library/templates/shared.yaml.j2": `{% include "lib/shared.j2" %}`,
+		"program/actions/touch":            "#!/bin/sh\ntouch " + ran,
+		"base/overlay/kustomization.yaml":  "resources: [" + strings.Repeat("../", 20) + outside[1:] + "]",
 	}
 	for name, c := range cases {
 		files[name+"/taskserv.ncl"] = `{ taskserv = { name = "a", namespace | String } }`
@@ -247,7 +251,7 @@ func TestAnUntrustedTaskservIsRefusedBeforeAnyWrite(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = through.Stop() })
 
-	user, namespace := newCheckout(t, nil), sandboxtest.CreateNamespace(t)
+	user, namespace := newCheckout(t, sourcetest.Files{"lib/shared.j2": configMap("shared")}), sandboxtest.CreateNamespace(t)
 	declare := func(name string, trusted bool) {
 		user.declare(fmt.Sprintf(`services.a = { taskserv = { git = %q, ref = "main", path = %q }, namespace = %q, trusted = %v }`, git.Dir, name, namespace, trusted))
 	}

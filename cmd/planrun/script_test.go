@@ -14,6 +14,7 @@ import (
 
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/internal/sops/sopstest"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md and the files that scripts compare with")
@@ -32,6 +33,7 @@ func (i isolated) Run() int { return sandboxtest.Main(i.m) }
 //	exits STATUS PROGRAM ARGS...  run a program that must end with that status
 //	replace FILE OLD NEW          edit a file; \n stands for a line end
 //	windows FILE...               save files with a byte order mark, CRLF and no last line end
+//	encrypt FILE...               encrypt files with sops, for a fresh age key that it puts in $SOPS_AGE_KEY
 //	sandbox                       aim $KUBECONFIG at the shared sandbox, and set a fresh $NS
 func TestScripts(t *testing.T) {
 	tools, err := sandbox.ToolsDir()
@@ -47,6 +49,13 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "replace": scriptReplace, "windows": scriptWindows,
+			"encrypt": func(ts *testscript.TestScript, _ bool, files []string) {
+				key := sopstest.NewKey(t)
+				ts.Setenv("SOPS_AGE_KEY", key.Secret())
+				for _, file := range files {
+					key.Encrypt(t, ts.MkAbs(file))
+				}
+			},
 			"sandbox": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Setenv("KUBECONFIG", sandboxtest.Shared(t).Kubeconfig)
 				ts.Setenv("NS", sandboxtest.Namespace(t))

@@ -28,6 +28,8 @@ type Saved struct {
 	Warnings     []string          `json:"warnings,omitempty"`
 	OtherObjects []kube.ID         `json:"other_objects,omitempty"`
 	Replaceable  []kube.ID         `json:"replaceable,omitempty"`
+
+	CredentialDirs map[string]string `json:"credential_dirs,omitempty"`
 }
 
 type savedOperation struct {
@@ -76,9 +78,12 @@ func (b *Bundle) Save() (*Saved, error) {
 	if b.Provisional {
 		return nil, errors.New("its charts have not been rendered for the cluster")
 	}
+	if b.NoDecrypt {
+		return nil, errors.New("it was loaded without its secrets")
+	}
 	s := &Saved{
 		Namespace: b.Namespace, Name: b.Name, UserValues: b.UserValues, Inputs: b.Inputs, Warnings: b.Warnings,
-		OtherObjects: b.OtherObjects, Replaceable: b.Replaceable,
+		OtherObjects: b.OtherObjects, Replaceable: b.Replaceable, CredentialDirs: b.CredentialDirs,
 	}
 	for _, unrendered := range b.Unrendered {
 		s.Unrendered = append(s.Unrendered, savedUnrendered(unrendered))
@@ -124,7 +129,7 @@ func saveFile(file *engine.File) savedFile {
 func (s *Saved) Open(actionsFor func(*engine.Plan) engine.Actions) (*Bundle, error) {
 	b := &Bundle{
 		Instance: Instance{Namespace: s.Namespace, Name: s.Name}, UserValues: s.UserValues, Inputs: s.Inputs, Warnings: s.Warnings,
-		OtherObjects: s.OtherObjects, Replaceable: s.Replaceable,
+		OtherObjects: s.OtherObjects, Replaceable: s.Replaceable, CredentialDirs: s.CredentialDirs,
 	}
 	for _, unrendered := range s.Unrendered {
 		b.Unrendered = append(b.Unrendered, Unrendered(unrendered))

@@ -5,6 +5,7 @@ package compat
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,11 +21,28 @@ func TestReleasedCommandsAndFlagsStillExist(t *testing.T) {
 			t.Fatalf("reading the released help did not find `%s`", sample)
 		}
 	}
+	if p.accepts("planrun list --no-such-flag") || p.accepts("planrun list --no-such-flag VALUE") {
+		t.Fatal("a flag that never existed passes for one that works")
+	}
 	for _, usage := range slices.Sorted(maps.Keys(before)) {
-		if !now[usage] {
+		if !now[usage] && !p.accepts(usage) {
 			t.Errorf("`%s` is gone", usage)
 		}
 	}
+}
+
+// accepts tries a flag that the help no longer lists, since the command has no use for it.
+func (p *project) accepts(usage string) bool {
+	usage, takesValue := strings.CutSuffix(usage, " VALUE")
+	args := strings.Fields(usage)[1:]
+	if !strings.HasPrefix(args[len(args)-1], "-") {
+		return false
+	}
+	if !takesValue {
+		args = append(args, "--help")
+	}
+	out, err := exec.CommandContext(p.t.Context(), current.program, args...).CombinedOutput()
+	return takesValue && strings.Contains(string(out), "flag needs an argument") || !takesValue && err == nil
 }
 
 var (
