@@ -222,6 +222,7 @@ func TestAnUntrustedTaskservIsRefusedBeforeAnyWrite(t *testing.T) {
 	}
 	cases := map[string]struct{ plan, refusal string }{
 		"program":  {`manifest_plan.init = [` + apply + ` & { post = [{ action = 'touch }] }]`, "step 1.post.1 of init is 'touch"},
+		"hook":     {`manifest_plan.init = [{ action = 'hook }]`, "step 1 of init is 'hook"},
 		"host":     {`manifest_plan = { init = [` + apply + `], delete = [{ action = 'wait-ssh, params.host = "` + host + `" }] }`, "step 1 of delete is 'wait-ssh"},
 		"variable": {credential("from_env"), "credentials.key.from_env"},
 		"spelling": {credential("From_File"), "credentials.key.From_File"},
@@ -237,6 +238,7 @@ func TestAnUntrustedTaskservIsRefusedBeforeAnyWrite(t *testing.T) {
 	git, files := sourcetest.NewGit(t), sourcetest.Files{
 		"library/templates/shared.yaml.j2": `{% include "lib/shared.j2" %}`,
 		"program/actions/touch":            "#!/bin/sh\ntouch " + ran,
+		"hook/actions/hook":                "#!/bin/sh\ntouch " + ran,
 		"base/overlay/kustomization.yaml":  "resources: [" + strings.Repeat("../", 20) + outside[1:] + "]",
 	}
 	for name, c := range cases {

@@ -30,13 +30,14 @@ func (l Loader) Fetch(ctx context.Context, location source.Location) (*Folder, e
 	return folder, err
 }
 
-// staysInCluster lists what needs no trust, so that a new action needs it until it is listed.
-func staysInCluster(action string) bool {
-	return slices.Contains([]string{
-		"apply", "recreate", "delete", "rollout-restart", "scale", "wait-ready", "job", "exec",
-		"bootstrap-keypair", "create-credentials", "protect-volume", "hook", "notes", "store-generated",
-		"wait-node", "label-node", "cordon", "drain",
-	}, action)
+func (r Request) isConfined() bool { return r.Folder.Root != "" && !r.Trusted }
+
+// inCluster lists the actions that need no trust, so that a new one needs it until it is listed.
+// Each must be built in: any other name would let a taskserv's own program through.
+var inCluster = []string{
+	"apply", "recreate", "delete", "rollout-restart", "scale", "wait-ready", "job", "exec",
+	"bootstrap-keypair", "create-credentials", "protect-volume", "chart.hook",
+	"wait-node", "label-node", "cordon", "drain",
 }
 
 // checkTrust refuses a confined taskserv that would act beyond the cluster. It looks at every
@@ -49,7 +50,7 @@ func (t *Taskserv) checkTrust() error {
 		steps, _, _ := decodeSteps(t.operations[operation]) // planning the operation reports a fault
 		plan := engine.Plan{Steps: steps}
 		for step := range plan.Active() {
-			if !staysInCluster(step.Action) {
+			if !slices.Contains(inCluster, step.Action) {
 				return t.needsTrust(fmt.Sprintf("step %s of %s is '%s, which is not one of planrun's actions on a cluster", step.Number, operation, step.Action))
 			}
 		}
