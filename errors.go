@@ -19,6 +19,8 @@ type (
 	// A GuardError is a refusal to delete an Object, as data or a key would be lost. Its Reason is
 	// "protected", "holds-data", "key-in-use", "holds-others", "holds-state" or "unverifiable".
 	GuardError = guard.Refusal
+	// An OwnerError is a refusal to change an Instance whose Owner is another environment or workspace.
+	OwnerError = deploy.OwnerError
 	// A ConflictError is a refusal to take fields that another manager has set. Each of
 	// its Conflicts has a Field and a Manager.
 	ConflictError = apply.ConflictError

@@ -28,7 +28,7 @@ func ReadHelmRelease(ctx context.Context, cluster *Cluster, instance Instance, o
 // ForgetHelmRelease deletes the Secrets in which Helm keeps the release that an instance
 // has taken over, and returns their names. It refuses unless planrun has installed the instance.
 func ForgetHelmRelease(ctx context.Context, cluster *Cluster, instance Instance, options Options) ([]string, error) {
-	d, err := cluster.deployer(ctx, instance, options)
+	d, err := cluster.writer(ctx, instance, options)
 	if err != nil {
 		return nil, err
 	}

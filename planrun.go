@@ -58,6 +58,13 @@ type Options struct {
 	// Init makes [Up] run init for the named services, or for all, even if they are installed.
 	Init bool
 
+	// Workspace is the one on whose behalf a call that takes an [Instance] changes it.
+	// The instances of a protected environment are refused without it.
+	Workspace *Workspace
+	// Confirm is asked before anything is deleted from a protected environment, and
+	// refuses by returning an error. Without it, every such deletion is refused.
+	Confirm func(context.Context, Deletion) error
+
 	// Report, if set, receives each event as it happens, one call at a time.
 	Report func(engine.Event)
 }
@@ -89,12 +96,18 @@ type (
 // for an operation that acts only on hosts.
 func Apply(ctx context.Context, cluster *Cluster, service *Service, operation string, options Options) (Result, error) {
 	d := options.deployer(service.taskserv.Mask, service.loader.ActionsFor)
+	d.Owner = service.owner
 	task, err := service.taskserv.Task(ctx, service.bundle, operation)
 	if err == nil {
 		err = d.Check(task)
 	}
-	if err != nil {
+	if err = cmp.Or(service.external, err); err != nil {
 		return Result{}, inputError(d.Mask, err)
+	}
+	if task.Uninstalls() && d.Owner != nil {
+		if err := options.confirm(ctx, d.Owner, d.Owner.Service); err != nil {
+			return Result{}, err
+		}
 	}
 	if !actions.NeedCluster(task.Plan) && !slices.ContainsFunc(task.Steps, (*bundle.Step).ActsOnObjects) {
 		return d.RunOnHosts(ctx, task)
@@ -133,7 +146,7 @@ func History(ctx context.Context, cluster *Cluster, instance Instance, options O
 // Rollback puts back the objects of a revision, or with 0 those of the previous
 // successful one. Keys, credentials and volumes are left alone.
 func Rollback(ctx context.Context, cluster *Cluster, instance Instance, revision int, options Options) (Result, error) {
-	d, err := cluster.deployer(ctx, instance, options)
+	d, err := cluster.writer(ctx, instance, options)
 	if err != nil {
 		return Result{}, err
 	}
@@ -145,7 +158,7 @@ func Unprotect(ctx context.Context, cluster *Cluster, instance Instance, options
 	if options.DryRun {
 		return Result{}, &InputError{Err: errors.New("unprotect has no dry run")}
 	}
-	d, err := cluster.deployer(ctx, instance, options)
+	d, err := cluster.writer(ctx, instance, options)
 	if err != nil {
 		return Result{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/secret"
+	"github.com/planrun/planrun/internal/state"
 	"github.com/planrun/planrun/internal/taskserv"
 )
 
@@ -16,6 +17,10 @@ type LoadOptions struct {
 	Dir string
 	// Env names an environment of planrun.ncl.
 	Env string
+	// InputsFiles and Inputs set the inputs of planrun.ncl, and later ones win. An
+	// input is given as text, and read as what its contract accepts.
+	Inputs      map[string]string
+	InputsFiles []string
 
 	// The values are taken in this order, and later ones win. ValuesFiles are
 	// Nickel, YAML, JSON or TOML. Values may hold whatever JSON can encode.
@@ -51,6 +56,9 @@ type Service struct {
 	loader   *load.Loader
 	// clusterID is what the service's environment pins, if anything.
 	clusterID string
+	// owner is nil unless it is a workspace's. external is why it may not be written to.
+	owner    *state.Owner
+	external error
 }
 
 // Instance names the installation that the service's operations act on.
@@ -77,9 +85,12 @@ func loadService(ctx context.Context, loader *load.Loader, arg string) (*Service
 		return nil, inputError(loader.Mask, err)
 	}
 	service := &Service{taskserv: loaded, bundle: loaded.Bundle(ctx, loader.ActionsFor), loader: loader}
-	if _, isService := load.ServiceNamedBy(arg); isService {
+	if name, isService := load.ServiceNamedBy(arg); isService {
 		space, _ := loader.Workspace(ctx) // it has been read
-		service.clusterID = space.Environment.ClusterID
+		if err := space.RequireTarget(); err != nil {
+			return nil, inputError(loader.Mask, err)
+		}
+		service.clusterID, service.owner, service.external = space.Environment.ClusterID, space.Owner(name), space.Service(name).RequireOwn()
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

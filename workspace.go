@@ -13,8 +13,10 @@ import (
 
 // A Workspace is a planrun.ncl, seen from one of its environments. It is not safe for concurrent use.
 type Workspace struct {
-	loader      *load.Loader
-	environment workspace.Environment
+	loader *load.Loader
+	space  *workspace.Workspace
+	// identified holds the service of each instance that has been looked up.
+	identified map[Instance]string
 }
 
 // LoadWorkspace reads the planrun.ncl of a folder, or of its nearest parent that has one.
@@ -22,38 +24,49 @@ type Workspace struct {
 func LoadWorkspace(ctx context.Context, options LoadOptions) (*Workspace, error) {
 	loader := options.loader()
 	space, err := loader.Workspace(ctx)
+	if err == nil {
+		err = space.RequireTarget()
+	}
 	if err != nil {
 		return nil, inputError(loader.Mask, err)
 	}
-	return &Workspace{loader: loader, environment: space.Environment}, nil
+	return &Workspace{loader: loader, space: space, identified: map[Instance]string{}}, nil
 }
 
 // Load is [Load] for one of the workspace's services.
 func (w *Workspace) Load(ctx context.Context, service string) (*Service, error) {
-	return loadService(ctx, w.loader, "@"+service)
+	loaded, err := loadService(ctx, w.loader, "@"+service)
+	if err == nil {
+		w.identified[loaded.Instance()] = service
+	}
+	return loaded, err
 }
 
 // Identify is [Identify] for one of the workspace's services.
 func (w *Workspace) Identify(ctx context.Context, service string) (Instance, error) {
-	return identify(ctx, w.loader, "@"+service)
+	instance, err := identify(ctx, w.loader, "@"+service)
+	if err == nil {
+		w.identified[instance] = service
+	}
+	return instance, err
 }
 
 // Connect is [Connect] for the environment's cluster, unless the options name another.
 func (w *Workspace) Connect(ctx context.Context, options ClusterOptions) (*Cluster, error) {
-	if pinned := w.environment.ClusterID; pinned != "" && options.ID != "" && options.ID != pinned {
+	if pinned := w.space.Environment.ClusterID; pinned != "" && options.ID != "" && options.ID != pinned {
 		return nil, &InputError{Err: fmt.Errorf("the environment %s pins the cluster %s, but --cluster-id is %s", w.loader.Env, pinned, options.ID)}
 	}
-	options.ID, options.Context = cmp.Or(options.ID, w.environment.ClusterID), cmp.Or(options.Context, w.environment.Context)
-	if w.environment.Cluster == "" || options.Kubeconfig != "" || options.Config != nil {
+	options.ID, options.Context = cmp.Or(options.ID, w.space.Environment.ClusterID), cmp.Or(options.Context, w.space.Environment.Context)
+	if w.space.Environment.Cluster == "" || options.Kubeconfig != "" || options.Config != nil {
 		return Connect(ctx, options)
 	}
 
 	evaluator, _ := w.loader.Evaluator() // it has read the workspace
-	machines, err := cluster.Open(ctx, evaluator, w.environment.Cluster, cluster.Options{SSH: options.SSH.internal(), Timeout: options.Timeout})
+	machines, err := cluster.Open(ctx, evaluator, w.space.Environment.Cluster, cluster.Options{SSH: options.SSH.internal(), Timeout: options.Timeout})
 	if err != nil {
 		return nil, inputError(w.loader.Mask, err)
 	}
-	c := &Cluster{options: options, file: w.environment.Cluster, closers: []func(){machines.Close}}
+	c := &Cluster{options: options, file: w.space.Environment.Cluster, closers: []func(){machines.Close}}
 	var remove func()
 	if c.options.Kubeconfig, remove, err = machines.TemporaryKubeconfig(ctx); err == nil {
 		c.closers = append(c.closers, remove)
@@ -71,6 +84,9 @@ func (w *Workspace) Connect(ctx context.Context, options ClusterOptions) (*Clust
 // inputs have changed or it has drifted, and otherwise nothing.
 func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) ([]Result, error) {
 	fleet := w.fleet(options)
+	if err := w.space.RefuseDisabled(services...); err != nil {
+		return nil, inputError(w.loader.Mask, err)
+	}
 	_, named, err := w.named(ctx, services)
 	chosen := named.WithRequirements()
 	if err == nil {
@@ -95,10 +111,17 @@ func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, se
 func Down(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) ([]Result, error) {
 	fleet := w.fleet(options)
 	all, chosen, err := w.named(ctx, services)
+	if err == nil && len(services) > 0 {
+		err = chosen.Each((*workspace.Service).RequireOwn)
+	}
+	chosen = chosen.Own()
 	if err == nil {
 		err = fleet.Render(ctx, chosen, bundle.Delete)
 	}
 	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+		return nil, err
+	}
+	if err := options.confirm(ctx, w.space.Owner(""), chosen.Names()...); err != nil {
 		return nil, err
 	}
 	return fleet.Down(ctx, all, chosen)
@@ -116,7 +139,10 @@ func WorkspaceStatus(ctx context.Context, cluster *Cluster, w *Workspace, option
 }
 
 func (w *Workspace) fleet(options Options) workspace.Fleet {
-	return workspace.Fleet{Deployer: options.deployer(w.loader.Mask, w.loader.ActionsFor), Parallel: cmp.Or(max(options.Parallel, 0), workspace.DefaultParallel)}
+	return workspace.Fleet{
+		Workspace: w.space, Deployer: options.deployer(w.loader.Mask, w.loader.ActionsFor),
+		Parallel: cmp.Or(max(options.Parallel, 0), workspace.DefaultParallel),
+	}
 }
 
 func (w *Workspace) named(ctx context.Context, names []string) (all, named workspace.Services, err error) {
@@ -132,7 +158,7 @@ func (w *Workspace) reach(ctx context.Context, cluster *Cluster, fleet *workspac
 	if fault != nil {
 		return inputError(w.loader.Mask, fault)
 	}
-	if err := cluster.bind(ctx, &fleet.Deployer, w.environment.ClusterID); err != nil {
+	if err := cluster.bind(ctx, &fleet.Deployer, w.space.Environment.ClusterID); err != nil {
 		return err
 	}
 	return cluster.ping(ctx)

@@ -21,6 +21,7 @@ type app struct {
 	mask          *secret.Mask
 
 	output  string
+	yes     bool
 	cluster planrun.ClusterOptions
 	source  planrun.LoadOptions
 	// authoring loads for the commands that only read and write files.
@@ -63,6 +64,7 @@ func (a *app) root() *cli.Command {
 		ErrWriter:      a.progress,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // run prints errors, once
 	}
+	a.addInputFlags(root)
 	configure(root)
 	for _, command := range root.Commands {
 		trimHelp(command, command.Name, root.Flags, nil)

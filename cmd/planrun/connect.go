@@ -33,6 +33,7 @@ func (a *app) on(ctx context.Context, arg string, options planrun.Options, work 
 			return err
 		}
 		t.name, connect = service, t.workspace.Connect
+		t.options.Workspace, t.options.Confirm = t.workspace, a.confirmDeletion
 	}
 	if t.cluster, t.connectErr = connect(ctx, a.cluster); t.connectErr == nil {
 		defer t.cluster.Close()

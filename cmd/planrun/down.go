@@ -12,7 +12,7 @@ func (a *app) downCommand() *cli.Command {
 	var options planrun.Options
 	return &cli.Command{
 		Name: "down", Usage: "delete the services of planrun.ncl, dependants first", ArgsUsage: "[SERVICE...]",
-		Flags: append(a.runFlags(&options), parallelFlag(&options)),
+		Flags: append(a.runFlags(&options), parallelFlag(&options), a.yesFlag()),
 		Description: "Runs each service's delete. It refuses to take a service from under an installed one that\n" +
 			"requires it and is not named too.\n\n   planrun down --env staging",
 		Action: func(ctx context.Context, command *cli.Command) error {

@@ -18,7 +18,7 @@ func (a *app) lockCommand() *cli.Command {
 	var upgrade bool
 	return &cli.Command{
 		Name: "lock", Usage: "fetch remote sources, and pin them in planrun.lock", ArgsUsage: "[SERVICE...]",
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "upgrade", Usage: "move pins to the newest that their locations allow", Destination: &upgrade}},
+		Flags: append(a.inputFlags(), &cli.BoolFlag{Name: "upgrade", Usage: "move pins to the newest that their locations allow", Destination: &upgrade}),
 		Description: "Covers every environment. A source that is pinned keeps its pin. With no SERVICE, the pins that no\n" +
 			"service uses are removed.\n\n" +
 			"   planrun lock\n   planrun lock --upgrade ingress",

@@ -15,7 +15,7 @@ import (
 
 func (a *app) outdatedCommand() *cli.Command {
 	return &cli.Command{
-		Name: "outdated", Usage: "list the remote sources that have newer versions", ArgsUsage: "[SERVICE...]",
+		Name: "outdated", Usage: "list the remote sources that have newer versions", ArgsUsage: "[SERVICE...]", Flags: a.inputFlags(),
 		Description: "Exits 3 if there are any. ALLOWED is what `lock --upgrade` would pin, and LATEST may need a change\n" +
 			"to planrun.ncl.\n\n" +
 			"   planrun outdated",

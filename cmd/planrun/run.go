@@ -18,8 +18,12 @@ func (a *app) operationCommand(name string) *cli.Command {
 		"restart": {"restart a taskserv", "planrun restart wireguard -n vpn"},
 	}[name]
 	var options planrun.Options
+	flags := a.runFlags(&options)
+	if name == "delete" {
+		flags = append(flags, a.yesFlag())
+	}
 	return &cli.Command{
-		Name: name, Usage: help[0], ArgsUsage: "TASKSERV", Flags: a.runFlags(&options),
+		Name: name, Usage: help[0], ArgsUsage: "TASKSERV", Flags: flags,
 		Description: fmt.Sprintf("Runs the steps that the taskserv's plan has for %s.\n\n   %s", name, help[1]),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			args, err := arguments(command, 1, 1)
@@ -34,7 +38,7 @@ func (a *app) operationCommand(name string) *cli.Command {
 func (a *app) runCommand() *cli.Command {
 	var options planrun.Options
 	return &cli.Command{
-		Name: "run", Usage: "run any operation of a taskserv", ArgsUsage: "OPERATION TASKSERV", Flags: a.runFlags(&options),
+		Name: "run", Usage: "run any operation of a taskserv", ArgsUsage: "OPERATION TASKSERV", Flags: append(a.runFlags(&options), a.yesFlag()),
 		Description: "A plan may name operations of its own.\n\n   planrun run backup postgres -n shop\n   planrun run backup @db --env prod",
 		Action: func(ctx context.Context, command *cli.Command) error {
 			args, err := arguments(command, 2, 2)

@@ -19,6 +19,7 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/ssh"
+	"github.com/planrun/planrun/internal/state"
 )
 
 // The defaults of [Options].
@@ -51,6 +52,8 @@ type Deployer struct {
 	Mask *secret.Mask
 	// Service is the instance's name in a workspace, if it is in one.
 	Service string
+	// Owner is the workspace and environment that the run is for. It is nil outside a workspace.
+	Owner *state.Owner
 	// Render, if set, gives the bundle again for what the cluster holds. One with charts needs that.
 	Render func(context.Context, *pass.State) *bundle.Bundle
 	// Report, if set, receives the events.

@@ -63,6 +63,9 @@ func (r *run) preflight(ctx context.Context) error {
 }
 
 func (r *run) chooseTask(ctx context.Context) (err error) {
+	if err := r.checkOwner(); err != nil {
+		return err
+	}
 	if r.task, err = r.choose(ctx, r.state); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,9 +32,14 @@ type run struct {
 	pending string
 	// converging marks a run of up, which has work to do if it gets as far as a task.
 	converging bool
-	hosts      *ssh.Pool
+	// deletes marks a run that removes the instance. With passesOverOthers, as in
+	// down, another environment's instance is skipped rather than a failure.
+	deletes, passesOverOthers bool
+	hosts                     *ssh.Pool
 
-	state            *pass.State
+	state *pass.State
+	// claims means that the run records its owner.
+	claims           bool
 	task             bundle.Task
 	changes          *pass.ChangeSet
 	createdNamespace bool
@@ -61,6 +67,9 @@ func (r *run) phases(ctx context.Context) error {
 		r.preflightAgainIfStale,
 		r.execute,
 	)
+	if _, idle := errors.AsType[skipped](err); idle && r.converging && r.ownerIsOutdated() {
+		return cmp.Or(r.recordOwner(ctx), err)
+	}
 	if err != nil && r.shouldRollBack(ctx, err) {
 		return r.rollBack(ctx, err)
 	}
@@ -102,7 +111,10 @@ func (r *run) timed(work phase) phase {
 
 func (d Deployer) newRun(instance bundle.Instance, operation string, choose chooser) *run {
 	d.SSH.Mask, d.Supplied = d.Mask, &credentials.Memo{}
-	return &run{Deployer: d, reporter: newReporter(d, instance, operation), instance: instance, choose: choose, hosts: ssh.NewPool(d.SSH)}
+	return &run{
+		Deployer: d, reporter: newReporter(d, instance, operation), instance: instance, choose: choose,
+		deletes: operation == bundle.Delete, hosts: ssh.NewPool(d.SSH),
+	}
 }
 
 func (r *run) perform(ctx context.Context) (Result, error) {
@@ -128,6 +140,9 @@ func (r *run) begin(ctx context.Context) (err error) {
 	}
 	r.pass.SSH = r.hosts
 	revision.RememberSecrets(r.pass.Pass)
+	if r.claims && r.task.Deploys() {
+		r.pass.Journal.Edit(func(record *state.Record) { record.Owner = r.Owner })
+	}
 
 	if r.pass.Journal.Resumes() {
 		r.say(engine.EventNote, "resuming revision %d, which did not finish", r.pass.Journal.Revision())

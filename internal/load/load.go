@@ -26,6 +26,8 @@ import (
 type Options struct {
 	Dir         string
 	Env         string
+	Inputs      map[string]string
+	InputsFiles []string
 	ValuesFiles []string
 	Values      map[string]any
 	Set         []Assignment
@@ -99,8 +101,12 @@ func (l *Loader) Workspace(ctx context.Context) (*workspace.Workspace, error) {
 		return l.workspace, nil
 	}
 	evaluator, err := l.Evaluator()
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := l.inputs(ctx, evaluator.Nickel)
 	if err == nil {
-		l.workspace, err = workspace.Open(ctx, evaluator, l.Dir, l.Env)
+		l.workspace, err = workspace.Open(ctx, evaluator, l.Dir, workspace.Choice{Environment: l.Env, Inputs: inputs})
 	}
 	return l.workspace, err
 }
@@ -144,6 +150,8 @@ func (l *Loader) locate(ctx context.Context, arg string) (request taskserv.Reque
 		return space.Request(ctx, name)
 	case l.Env != "":
 		return request, errors.New("--env is for a workspace, so name one of its services, as @SERVICE")
+	case len(l.Inputs)+len(l.InputsFiles) > 0:
+		return request, errors.New("inputs are for a workspace, so name one of its services, as @SERVICE")
 	}
 	request.Folder, err = taskserv.Locate(l.Dir, arg)
 	return request, err
@@ -165,8 +173,12 @@ func (l *Loader) Identify(ctx context.Context, arg string) (instance bundle.Inst
 	if _, missing := errors.AsType[*taskserv.NotFoundError](err); missing && l.Namespace != "" && taskserv.ValidName(arg) {
 		return bundle.Instance{Namespace: l.Namespace, Name: arg}, nil
 	}
-	if err == nil {
-		instance.Name, instance.Namespace, err = evaluator.Instance(ctx, request)
+	if err != nil {
+		return instance, err
 	}
-	return instance, err
+	identified, err := evaluator.Identify(ctx, request)
+	if err != nil {
+		return instance, err
+	}
+	return identified.Instance(), nil
 }

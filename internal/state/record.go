@@ -29,6 +29,9 @@ type Record struct {
 	// Initialized is the digest of the inputs with which init last succeeded.
 	Initialized string `json:"initialized,omitempty"`
 
+	// Owner is nil if no workspace has recorded itself. The instance then belongs to whoever declares it.
+	Owner *Owner `json:"owner,omitempty"`
+
 	// Inventory lists the objects that planrun made or was about to make.
 	Inventory []Entry `json:"inventory,omitempty"`
 	// Leftovers are those that the templates no longer rendered at the last run.

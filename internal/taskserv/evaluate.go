@@ -1,6 +1,7 @@
 package taskserv
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -63,6 +64,8 @@ type Request struct {
 	Trusted bool
 	// WorkspaceDir is the folder of planrun.ncl, if that gave the values.
 	WorkspaceDir string
+	// Incomplete says why some of the Values are only placeholders. Such a request cannot be loaded, but may be identified.
+	Incomplete error
 
 	// A service that is only a Source has no files. Its Folder is that of planrun.ncl, and its Values are the chart's.
 	Source          *SourceSpec
@@ -97,6 +100,9 @@ func (r Request) query(want string) query {
 
 // Load evaluates one taskserv.
 func (l Loader) Load(ctx context.Context, request Request) (*Taskserv, error) {
+	if request.Incomplete != nil {
+		return nil, request.Incomplete
+	}
 	request, err := l.decrypt(ctx, request)
 	if err != nil {
 		return nil, err
@@ -108,15 +114,15 @@ func (l Loader) loadDecrypted(ctx context.Context, request Request) (*Taskserv, 
 	return l.forService(request).load(ctx, request, request.query("all"))
 }
 
-// Instance evaluates only a taskserv's name and namespace, so that it needs
+// Identify evaluates only a taskserv's name and namespace, so that it needs
 // none of the other required values, nor a key, nor a valid plan.
-func (l Loader) Instance(ctx context.Context, request Request) (name, namespace string, err error) {
+func (l Loader) Identify(ctx context.Context, request Request) (*Taskserv, error) {
 	request.Values = request.Values.Public()
 	t, err := l.forService(request).load(ctx, request, request.query("instance"))
-	if err != nil {
-		return "", "", err
+	if err != nil && ctx.Err() == nil {
+		return nil, cmp.Or(request.Incomplete, err)
 	}
-	return t.Name, t.Namespace, nil
+	return t, err
 }
 
 func (l Loader) load(ctx context.Context, request Request, q query) (*Taskserv, error) {

@@ -201,6 +201,24 @@ func (l Loader) loadSources(ctx context.Context, t *Taskserv, q query) error {
 	if !used {
 		return nil
 	}
+	return l.readSources(ctx, t, q)
+}
+
+// Sources is [Taskserv.Sources] for an incomplete request. It evaluates nothing else.
+func (l Loader) Sources(ctx context.Context, request Request) ([]source.Source, error) {
+	if request.Source != nil {
+		found, err := request.Source.Source()
+		return []source.Source{found}, err
+	}
+	request.Values = request.Values.Public()
+	t := &Taskserv{Folder: request.Folder, confined: request.isConfined()}
+	if err := l.forService(request).readSources(ctx, t, request.query("sources")); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), request.Incomplete, err)
+	}
+	return t.Sources(), nil
+}
+
+func (l Loader) readSources(ctx context.Context, t *Taskserv, q query) error {
 	q.Want = "sources"
 	answers, err := l.evaluate(ctx, q)
 	if err != nil {

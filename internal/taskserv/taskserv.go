@@ -68,7 +68,7 @@ func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
 	t.variables = markSecrets(t.Values, l.Mask)
 	t.loader, t.base, t.sources = l, request.Folder.Dir, map[string]*openSource{}
 	t.given, t.workspaceDir = request.Values, request.WorkspaceDir
-	t.confined = request.Folder.Root != "" && !request.Trusted
+	t.confined = request.isConfined()
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)
 	if !ValidName(t.Name) || !ValidName(t.Namespace) {

@@ -10,12 +10,23 @@ import (
 // WithFlag returns the set with `--set KEY=VALUE` on top. VALUE is JSON where it
 // parses as JSON, and otherwise text.
 func (s Set) WithFlag(assignment string) (Set, error) {
-	return s.assign("--set", assignment, func(text string) (any, error) {
-		if !json.Valid([]byte(text)) {
-			return text, nil
-		}
-		return decodeJSON(text)
-	})
+	return s.assign("--set", assignment, jsonOrText)
+}
+
+func jsonOrText(text string) (any, error) {
+	if !json.Valid([]byte(text)) {
+		return text, nil
+	}
+	return decodeJSON(text)
+}
+
+// Guess returns what text means as JSON, if that is a value other than a string. Otherwise it is the text as it is.
+func Guess(text string) any {
+	value, err := jsonOrText(text)
+	if _, isString := value.(string); isString || err != nil || check(value, 1) != nil {
+		return text
+	}
+	return value
 }
 
 // WithStringFlag returns the set with `--set-string KEY=VALUE` on top.

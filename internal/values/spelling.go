@@ -29,6 +29,21 @@ func (p Path) isSetBy(l layer) bool {
 	return set
 }
 
+// Spelling returns how a YAML or JSON file wrote a top-level value without quotes, and otherwise nothing.
+func (s Set) Spelling(key string) string {
+	for _, layer := range slices.Backward(s.layers) {
+		if _, set := layer.record[key]; !set {
+			continue
+		}
+		var fields map[string]yaml.Node
+		if yaml.Unmarshal([]byte(layer.text), &fields) == nil && layer.record[key] != nil && fields[key].Kind == yaml.ScalarNode {
+			return fields[key].Value
+		}
+		break
+	}
+	return ""
+}
+
 // coercedInFlag is for --set, whose user may not expect that VALUE is JSON.
 func coercedInFlag(path Path, value any) (paths []Path) {
 	if i := slices.IndexFunc(path, func(key string) bool { return strings.Trim(key, "0123456789") == "" }); i > 0 {

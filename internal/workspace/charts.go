@@ -15,7 +15,7 @@ import (
 // one shows before any service is changed. Each sees the CRDs of those that it requires.
 func (f *Fleet) RenderCharts(ctx context.Context, services Services) error {
 	f.server = chart.NewServer(ctx, f.Deployer.Client)
-	waiting := slices.DeleteFunc(slices.Clone(services), func(service *Service) bool { return !service.Bundle.Provisional })
+	waiting := slices.DeleteFunc(services.Own(), func(service *Service) bool { return !service.Bundle.Provisional })
 	if len(waiting) == 0 {
 		return nil
 	}

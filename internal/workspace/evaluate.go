@@ -15,6 +15,9 @@ func (w *Workspace) Evaluate(ctx context.Context) error {
 	if err := w.evaluateInRounds(ctx, w.Services); err != nil {
 		return err
 	}
+	if err := w.Services.Each(func(service *Service) error { return w.identifyUnset(ctx, service) }); err != nil {
+		return err
+	}
 	instances := map[string]*Service{}
 	for _, service := range w.Services {
 		instance := service.Taskserv.Namespace + "/" + service.Taskserv.Name
@@ -27,10 +30,28 @@ func (w *Workspace) Evaluate(ctx context.Context) error {
 	return nil
 }
 
+// identifyUnset finds the instance of a service that lacks an input, which is all that some commands need.
+func (w *Workspace) identifyUnset(ctx context.Context, service *Service) error {
+	if service.Unset == nil || service.unnamed != nil {
+		return service.unnamed
+	}
+	request, err := w.request(ctx, service)
+	if err == nil {
+		service.Taskserv, err = w.loader.Identify(ctx, request)
+	}
+	return err
+}
+
 // Request returns one service's taskserv and values. It evaluates only the
 // services that this one requires, so a fault in another is not in its way.
 func (w *Workspace) Request(ctx context.Context, name string) (taskserv.Request, error) {
+	if err := w.RefuseDisabled(name); err != nil {
+		return taskserv.Request{}, err
+	}
 	named, err := w.Services.Named([]string{name})
+	if err == nil {
+		err = named[0].unnamed
+	}
 	if err == nil {
 		err = w.evaluateInRounds(ctx, named[0].Requires.WithRequirements())
 	}
@@ -42,6 +63,7 @@ func (w *Workspace) Request(ctx context.Context, name string) (taskserv.Request,
 
 // evaluateInRounds takes as few rounds as the services' reading of each other's outputs allows.
 func (w *Workspace) evaluateInRounds(ctx context.Context, waiting Services) error {
+	waiting = slices.DeleteFunc(slices.Clone(waiting), func(service *Service) bool { return service.Unset != nil })
 	for len(waiting) > 0 {
 		var round, later Services
 		for _, service := range waiting {
@@ -86,7 +108,7 @@ func (w *Workspace) request(ctx context.Context, service *Service) (_ taskserv.R
 			return taskserv.Request{}, service.fault(err)
 		}
 	}
-	request := taskserv.Request{Folder: service.folder, Patches: declared.Set, Trusted: declared.Trusted}
+	request := taskserv.Request{Folder: service.folder, Patches: declared.Set, Trusted: declared.Trusted, Incomplete: service.Unset}
 	if declared.isSource() {
 		request.Name = cmp.Or(declared.Name, service.Name)
 		request.Source, request.Namespace, request.Outputs = &declared.SourceSpec, cmp.Or(declared.Namespace, service.Name), declared.Outputs
@@ -102,7 +124,7 @@ func (w *Workspace) request(ctx context.Context, service *Service) (_ taskserv.R
 		if err != nil {
 			return request, fmt.Errorf("%s: %s: %w", w.Path, layer.field, err)
 		}
-		request.Values = request.Values.With(w.Path+": "+layer.field, record)
+		request.Values = w.unset.placeholders(request.Values.With(w.Path+": "+layer.field.String(), record), layer.field)
 	}
 	return w.withSecrets(service, request)
 }

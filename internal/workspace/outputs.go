@@ -63,6 +63,9 @@ func (r workspaceRecord) holdsAll(references []string) error {
 func (w *Workspace) withOutputs(record map[string]any) (resolved map[string]any, err error) {
 	output := func(reference string) any {
 		match := outputPattern.FindStringSubmatch(reference)
+		if w.byName[match[1]].Unset != nil {
+			return placeholder
+		}
 		outputs, _ := w.byName[match[1]].Taskserv.Values["outputs"].(map[string]any)
 		value, declared := outputs[match[2]]
 		if !declared {

@@ -15,7 +15,7 @@ import (
 func (s Services) RefuseOverlap() error {
 	var faults []error
 	owners, told := map[kube.ID]*Service{}, map[[2]*Service]bool{}
-	for _, service := range s {
+	for _, service := range s.Own() {
 		owned := ownedAfter(service.Bundle.Task(bundle.Init).Operation)
 		maps.Copy(owned, ownedAfter(service.Bundle.Task(bundle.Update).Operation))
 		for _, id := range slices.SortedFunc(maps.Keys(owned), kube.ID.Compare) {

@@ -2,18 +2,23 @@ package workspace
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/planrun/planrun/internal/source"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/values"
 )
 
 // A serviceRecord is a service as planrun.ncl declares it.
 type serviceRecord struct {
 	Taskserv taskservRef `json:"taskserv"`
 	Trusted  bool        `json:"trusted"`
+	Enabled  *bool       `json:"enabled"`
+	External *bool       `json:"external"`
 	taskserv.SourceSpec
 	Namespace string         `json:"namespace"`
 	Requires  []string       `json:"requires"`
@@ -22,6 +27,75 @@ type serviceRecord struct {
 
 func (r serviceRecord) isSource() bool {
 	return r.Chart != nil || r.Kustomize != nil || r.Manifests != nil
+}
+
+// link makes the services that the environment enables, and orders them.
+func (w *Workspace) link(records map[string]serviceRecord) (err error) {
+	if i := slices.IndexFunc(w.unset, func(e *UnsetError) bool { return e.field.String() == "services" }); i >= 0 {
+		return w.unset[i]
+	}
+	w.byName = map[string]*Service{}
+	folders := map[taskservRef]*taskserv.Folder{}
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		declared, err := w.Environment.Services[name].over(records[name])
+		if err != nil {
+			return fmt.Errorf("%s.%w", w.Environment.field("services", name), err)
+		}
+		if err := w.unsetOf(name, "enabled"); err != nil {
+			return err
+		}
+		if declared.Enabled != nil && !*declared.Enabled {
+			w.disabled = append(w.disabled, name)
+			continue
+		}
+		if err := w.unsetOf(name, "external", "requires", "trusted", "taskserv", "chart", "kustomize", "manifests"); err != nil {
+			return err
+		}
+		service := w.newService(name, declared)
+		if service.folder, err = w.folderOf(name, declared, folders); err != nil {
+			return fmt.Errorf("services.%s: %w", name, err)
+		}
+		w.byName[name] = service
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.byName)) {
+		if err := w.RefuseDisabled(w.byName[name].needs()...); err != nil {
+			return fmt.Errorf("%w, and %s requires it or reads its outputs", err, name)
+		}
+	}
+	if w.Services, err = order(w.byName); err != nil {
+		return err
+	}
+	for _, service := range w.Services {
+		for _, source := range service.sources {
+			service.Unset = cmp.Or(service.Unset, w.byName[source].Unset)
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) newService(name string, declared serviceRecord) *Service {
+	own, environment := values.Path{"services", name, "values"}, w.Environment.field("values", name)
+	service := &Service{
+		Name: name, External: declared.External != nil && *declared.External, record: declared,
+		layers: []layer{{own, declared.Values}, {environment, w.Environment.Values[name]}},
+		Unset:  w.unset.at(own[:2], environment, w.Environment.field("services", name), w.Environment.field("secrets", name)),
+	}
+	service.sources, service.unnamed = sourcesOf(service.layers), w.unsetOf(name, "name", "namespace")
+	for _, layer := range service.layers {
+		if !declared.isSource() {
+			service.unnamed = cmp.Or(service.unnamed, w.unset.at(append(slices.Clip(layer.field), "name"), append(slices.Clip(layer.field), "namespace")))
+		}
+	}
+	return service
+}
+
+// unsetOf fails if one of a service's fields lacks an input, in the service or in the environment.
+func (w *Workspace) unsetOf(service string, fields ...string) error {
+	var paths []values.Path
+	for _, field := range fields {
+		paths = append(paths, values.Path{"services", service, field}, w.Environment.field("services", service, field))
+	}
+	return w.unset.at(paths...)
 }
 
 // folderOf checks a service, and finds its taskserv. Services of one taskserv share its folder.
@@ -44,22 +118,6 @@ func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[ta
 		folders[declared.Taskserv], err = declared.Taskserv.locate(dir)
 	}
 	return folders[declared.Taskserv], cmp.Or(err, declared.Check())
-}
-
-// Sources lists, by service, the sources of the named services or of all, with those of their plans.
-func (w *Workspace) Sources(ctx context.Context, names ...string) (map[string][]source.Source, error) {
-	named, err := w.Services.Named(names)
-	if err == nil {
-		err = w.evaluateInRounds(ctx, named.WithRequirements())
-	}
-	if err != nil {
-		return nil, err
-	}
-	sources := map[string][]source.Source{}
-	for _, service := range named {
-		sources[service.Name] = append(Services{service}.remoteTaskservs(), service.Taskserv.Sources()...)
-	}
-	return sources, nil
 }
 
 // Store finds the workspace's sources.

@@ -58,6 +58,12 @@ type Uses map[string][]source.Source
 
 func (u Uses) all() []source.Source { return slices.Concat(slices.Collect(maps.Values(u))...) }
 
+func (u Uses) add(more Uses) {
+	for name, sources := range more {
+		u[name] = append(u[name], sources...)
+	}
+}
+
 // ServicesOf names the services that use a source.
 func (u Uses) ServicesOf(wanted source.Source) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(u)) {
@@ -71,35 +77,31 @@ func (u Uses) ServicesOf(wanted source.Source) (names []string) {
 // Lock pins the remote sources of the named services, or of all, and writes planrun.lock.
 // With no names, it also removes the entries that no service uses.
 func (w *Workspace) Lock(ctx context.Context, upgrade bool, names ...string) ([]source.Change, Uses, error) {
-	named, err := w.Services.Named(names)
-	if err != nil {
-		return nil, nil, err
-	}
-	// Taskservs come first, as their plans may have sources. Those of required services are needed for their outputs.
-	store := w.loader.Store
-	if err := store.Lock(ctx, named.remoteTaskservs(), upgrade); err != nil {
-		return nil, nil, err
-	}
-	if err := store.Lock(ctx, named.WithRequirements().remoteTaskservs(), false); err != nil {
-		return nil, nil, err
-	}
-	uses, err := w.usesInEveryEnvironment(ctx, names)
+	store, others := w.loader.Store, Uses{}
+	uses, err := w.usesInEveryEnvironment(ctx, names, func(named Services) error {
+		// Taskservs come first, as their plans may have sources. Those of required services are needed for their outputs.
+		if err := store.Lock(ctx, named.remoteTaskservs(), upgrade); err != nil {
+			return err
+		}
+		for _, required := range named.WithRequirements() {
+			others[required.Name] = append(others[required.Name], Services{required}.remoteTaskservs()...)
+		}
+		return store.Lock(ctx, others.all(), false)
+	})
 	if err == nil {
 		err = store.Lock(ctx, uses.all(), upgrade)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, required := range named.WithRequirements() {
-		uses[required.Name] = append(uses[required.Name], Services{required}.remoteTaskservs()...)
-	}
+	uses.add(others)
 	changes, err := store.Save(ctx, len(names) == 0)
 	return changes, uses, err
 }
 
 // Outdated lists the sources of the named services, or of all, that have something newer than their pins.
 func (w *Workspace) Outdated(ctx context.Context, names ...string) ([]source.Update, Uses, error) {
-	uses, err := w.usesInEveryEnvironment(ctx, names)
+	uses, err := w.usesInEveryEnvironment(ctx, names, func(Services) error { return nil })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,29 +109,59 @@ func (w *Workspace) Outdated(ctx context.Context, names ...string) ([]source.Upd
 	return updates, uses, err
 }
 
-// usesInEveryEnvironment is needed because a plan's sources may depend on its values, and all environments share one lock.
-func (w *Workspace) usesInEveryEnvironment(ctx context.Context, names []string) (Uses, error) {
-	uses, err := w.Sources(ctx, names...)
-	if _, required := errors.AsType[*taskserv.RequiredError](err); required && len(w.environments) > 0 {
+// usesInEveryEnvironment is needed because all environments share one lock, and each may
+// have other services, versions and values. prepare is called before services are evaluated.
+func (w *Workspace) usesInEveryEnvironment(ctx context.Context, names []string, prepare func(Services) error) (Uses, error) {
+	if _, err := w.Services.Named(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(w.disabled, name) })); err != nil {
+		return nil, err
+	}
+	uses, err := w.uses(ctx, names, prepare)
+	if _, required := errors.AsType[*taskserv.RequiredError](err); required && len(w.Environments) > 0 {
 		uses = Uses{} // each environment gives that value, or fails below
 	} else if err != nil {
 		return nil, err
 	}
-	for _, env := range slices.Sorted(maps.Keys(w.environments)) {
-		if err == nil && len(w.environments[env].Values)+len(w.environments[env].Secrets) == 0 {
-			continue
-		}
-		there, err := Open(ctx, w.loader, filepath.Dir(w.Path), env)
+	for _, environment := range w.Environments {
+		there, err := Open(ctx, w.loader, filepath.Dir(w.Path), Choice{Environment: environment, Inputs: w.inputs})
 		if err != nil {
 			return nil, err
 		}
-		more, err := there.Sources(ctx, names...)
+		more, err := there.uses(ctx, names, prepare)
 		if err != nil {
-			return nil, fmt.Errorf("environment %s: %w", env, err)
+			return nil, fmt.Errorf("environment %s: %w", environment, err)
 		}
-		for name, sources := range more {
-			uses[name] = append(uses[name], sources...)
-		}
+		uses.add(more)
 	}
 	return uses, nil
+}
+
+// uses lists the sources of those named services that are enabled, or of all, with those of their plans.
+func (w *Workspace) uses(ctx context.Context, names []string, prepare func(Services) error) (Uses, error) {
+	named := slices.DeleteFunc(slices.Clone(w.Services), func(service *Service) bool { return len(names) > 0 && !slices.Contains(names, service.Name) })
+	if err := prepare(named); err != nil {
+		return nil, err
+	}
+	if err := w.evaluateInRounds(ctx, named.WithRequirements()); err != nil {
+		return nil, err
+	}
+	uses := Uses{}
+	for _, service := range named {
+		sources, err := w.sourcesOf(ctx, service)
+		if err != nil {
+			return nil, service.fault(err)
+		}
+		uses[service.Name] = append(Services{service}.remoteTaskservs(), sources...)
+	}
+	return uses, nil
+}
+
+func (w *Workspace) sourcesOf(ctx context.Context, service *Service) ([]source.Source, error) {
+	if service.Unset == nil {
+		return service.Taskserv.Sources(), nil
+	}
+	request, err := w.request(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	return w.loader.Sources(ctx, request)
 }

@@ -17,15 +17,16 @@ const DefaultParallel = 16
 // A Fleet runs many services on one cluster.
 type Fleet struct {
 	// Deployer is copied for each service, which has its own mask.
-	Deployer deploy.Deployer
-	Parallel int
+	Deployer  deploy.Deployer
+	Parallel  int
+	Workspace *Workspace
 
 	server *chart.Server
 }
 
 func (f Fleet) deployerFor(service *Service) deploy.Deployer {
 	d := f.Deployer
-	d.Service, d.Mask = service.Name, service.Taskserv.Mask
+	d.Service, d.Mask, d.Owner = service.Name, service.Taskserv.Mask, f.Workspace.Owner(service.Name)
 	return d
 }
 
@@ -38,7 +39,10 @@ func (f Fleet) runnerFor(service *Service) deploy.Deployer {
 
 // Render gives each service its bundle, and checks the operations that are to run.
 func (f Fleet) Render(ctx context.Context, services Services, operations ...string) error {
-	return services.Each(func(service *Service) error {
+	return services.Own().Each(func(service *Service) error {
+		if service.Unset != nil {
+			return service.Unset
+		}
 		service.Bundle = service.Taskserv.Bundle(ctx, f.Deployer.Actions)
 		for _, operation := range operations {
 			task, err := service.Taskserv.Task(ctx, service.Bundle, operation)
@@ -60,6 +64,9 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 		report: f.Deployer.Report, operation: deploy.Up, parallel: f.Parallel,
 		before: func(service *Service) Services { return service.Requires },
 		work: func(service *Service, pending string) (deploy.Result, error) {
+			if service.External {
+				return f.checkExternal(ctx, service)
+			}
 			return f.runnerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
 		},
 	}.run(ctx, services)
@@ -69,7 +76,7 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result, error) {
 	f.server = chart.NewServer(ctx, f.Deployer.Client)
 	direct := map[*Service]Services{}
-	for _, service := range all {
+	for _, service := range all.Own() {
 		for _, required := range service.Requires {
 			direct[required] = append(direct[required], service)
 		}
@@ -117,7 +124,7 @@ func (f Fleet) Status(ctx context.Context, services Services) ([]*deploy.Status,
 		if err != nil {
 			return service.fault(err)
 		}
-		if status.Installed && service.Taskserv.Bundle(ctx, f.Deployer.Actions).Inputs != status.Inputs {
+		if status.Installed && !service.External && service.Unset == nil && service.Taskserv.Bundle(ctx, f.Deployer.Actions).Inputs != status.Inputs {
 			status.Notes = append(status.Notes, "its values or files are not those of this revision; `planrun up --dry-run` shows what would change")
 		}
 		statuses[i] = status

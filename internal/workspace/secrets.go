@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/planrun/planrun/internal/sops"
-	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/taskserv"
 )
 
@@ -34,16 +31,4 @@ func (w *Workspace) withSecrets(service *Service, request taskserv.Request) (_ t
 	}
 	request.Values, err = request.Values.WithSOPS(file)
 	return request, service.fault(err)
-}
-
-// checkSecrets refuses a SOPS file for a service that does not exist, in any environment.
-func checkSecrets(environments map[string]Environment, services []string) error {
-	for _, environment := range slices.Sorted(maps.Keys(environments)) {
-		for _, name := range slices.Sorted(maps.Keys(environments[environment].Secrets)) {
-			if !slices.Contains(services, name) {
-				return fmt.Errorf("environments.%s.secrets.%s: there is no such service%s", environment, name, suggest.Hint(name, services))
-			}
-		}
-	}
-	return nil
 }

@@ -11,12 +11,18 @@ import (
 	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/values"
 )
 
 // A Service is one instance of a taskserv in a workspace.
 type Service struct {
 	Name     string
 	Requires Services
+	// External means that someone else deploys it.
+	External bool
+	// Unset is an [*UnsetError] if the service uses an input that was not given.
+	// Its Taskserv then has only a name and a namespace.
+	Unset error
 	// Taskserv is set by [Workspace.Evaluate], and Bundle by [Fleet.Render].
 	Taskserv *taskserv.Taskserv
 	Bundle   *bundle.Bundle
@@ -25,11 +31,22 @@ type Service struct {
 	record  serviceRecord
 	sources []string // the services whose outputs it reads
 	layers  []layer
+	// unnamed is set if even its name or namespace lacks an input.
+	unnamed error
+}
+
+// needs names the services that must be up before this one. What an external
+// service requires is for whoever deploys it.
+func (s *Service) needs() []string {
+	if s.External {
+		return s.sources
+	}
+	return slices.Concat(s.record.Requires, s.sources)
 }
 
 // A layer is a record of values, and the field of planrun.ncl that holds it.
 type layer struct {
-	field  string
+	field  values.Path
 	record map[string]any
 }
 
@@ -53,7 +70,7 @@ func order(services map[string]*Service) (Services, error) {
 		case placed[name]:
 			return nil
 		}
-		for _, required := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(service.record.Requires, service.sources)))) {
+		for _, required := range slices.Compact(slices.Sorted(slices.Values(service.needs()))) {
 			if err := place(append(path, required)); err != nil {
 				return err
 			}
@@ -70,12 +87,17 @@ func order(services map[string]*Service) (Services, error) {
 	return ordered, nil
 }
 
+// Names lists the services' names.
+func (s Services) Names() (names []string) {
+	for _, service := range s {
+		names = append(names, service.Name)
+	}
+	return names
+}
+
 // Named returns the services with these names, or all if there are none.
 func (s Services) Named(names []string) (Services, error) {
-	var known []string
-	for _, service := range s {
-		known = append(known, service.Name)
-	}
+	known := s.Names()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("%s has no service %q%s", FileName, name, suggest.Hint(name, known))

@@ -26,7 +26,7 @@ func (s Services) LinkTenants(ctx context.Context) Services {
 	}
 	for _, tenant := range s {
 		// An owner that requires its tenant has chosen the order itself.
-		if owner := owners[tenant.Taskserv.Namespace]; owner != nil && !slices.Contains(Services{owner}.WithRequirements(), tenant) {
+		if owner := owners[tenant.Taskserv.Namespace]; owner != nil && !tenant.External && !slices.Contains(Services{owner}.WithRequirements(), tenant) {
 			tenant.Requires = tenant.Requires.with(owner)
 		}
 	}

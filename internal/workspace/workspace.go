@@ -3,18 +3,15 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/planrun/planrun/internal/nickel"
-	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/taskserv"
 	"github.com/planrun/planrun/internal/text"
 )
@@ -27,52 +24,66 @@ type Workspace struct {
 	// Path is the file's.
 	Path        string
 	Environment Environment
-	Services    Services
+	// Environments names them all.
+	Environments []string
+	// Services are those that the environment enables.
+	Services Services
 
-	byName       map[string]*Service
-	environments map[string]Environment
-	loader       taskserv.Loader
+	name     string
+	byName   map[string]*Service
+	disabled []string
+	unset    unset
+	inputs   map[string]Input
+	loader   taskserv.Loader
 }
 
-// An Environment is where the services run, and the values that they have there.
-type Environment struct {
-	Context string `json:"context"`
-	// Cluster is the path of a cluster's file.
-	Cluster   string                    `json:"cluster"`
-	ClusterID string                    `json:"cluster_id"`
-	Values    map[string]map[string]any `json:"values"`
-	// Secrets has the path of each service's SOPS file.
-	Secrets map[string]string `json:"secrets"`
+// A Choice is the environment, which may be none, and the inputs to read a workspace with.
+type Choice struct {
+	Environment string
+	Inputs      map[string]Input
 }
 
 type workspaceRecord struct {
+	Name         string                   `json:"name"`
 	Services     map[string]serviceRecord `json:"services"`
 	Environments map[string]Environment   `json:"environments"`
 }
 
-// Open reads the planrun.ncl of a folder or of its nearest parent that has one,
-// and orders its services. env may be empty.
-func Open(ctx context.Context, loader taskserv.Loader, dir, env string) (*Workspace, error) {
+// Open reads the planrun.ncl of a folder or of its nearest parent that has one, and orders its services.
+func Open(ctx context.Context, loader taskserv.Loader, dir string, choice Choice) (*Workspace, error) {
 	path, err := Find(dir)
 	if err != nil {
 		return nil, err
 	}
-	var references []string
-	job := nickel.Job{
-		Function: `fun sources _data => (%array/at% sources 0 | (import "schemas/lib/workspace.ncl").Workspace)`,
-		Sources:  []nickel.Source{{Path: path}},
-		Related:  valuesFiles(path),
-		Note:     func(reference string) { references = append(references, reference) },
-	}
-	var record workspaceRecord
-	if err := loader.Nickel.Export(ctx, job, &record); err != nil {
+	record, unset, err := read(ctx, loader.Nickel, path, choice)
+	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Path: path, loader: loader}
-	if err := cmp.Or(w.fill(record, env), record.holdsAll(references)); err != nil {
+	w := &Workspace{Path: path, name: record.Name, unset: unset, inputs: choice.Inputs, loader: loader}
+	if err = w.chooseEnvironment(record, choice.Environment); err == nil {
+		err = w.link(record.Services)
+	}
+	if _, named := errors.AsType[*UnsetError](err); named {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return w, nil
+}
+
+// Service returns the enabled service of that name, or nil.
+func (w *Workspace) Service(name string) *Service { return w.byName[name] }
+
+// RefuseDisabled fails if one of the names is that of a service which is not enabled.
+func (w *Workspace) RefuseDisabled(names ...string) error {
+	i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(w.disabled, name) })
+	switch {
+	case i < 0:
+		return nil
+	case w.Environment.Name == "":
+		return fmt.Errorf("the service %s is not enabled without --env", names[i])
+	}
+	return fmt.Errorf("the service %s is not enabled in the environment %s", names[i], w.Environment.Name)
 }
 
 // Find returns the path of the planrun.ncl of a folder, or of its nearest parent that has one.
@@ -107,46 +118,4 @@ func valuesFiles(path string) (files []nickel.Source) {
 		}
 	}
 	return files
-}
-
-func (w *Workspace) fill(record workspaceRecord, env string) (err error) {
-	names := slices.Sorted(maps.Keys(record.Services))
-	environments := slices.Sorted(maps.Keys(record.Environments))
-	if env != "" && !slices.Contains(environments, env) {
-		return fmt.Errorf("there is no environment %q%s", env, suggest.Hint(env, environments))
-	}
-	w.Environment, w.environments = record.Environments[env], record.Environments
-	if file := w.Environment.Cluster; file != "" && w.Environment.Context != "" {
-		return fmt.Errorf("environments.%s names both a cluster and a context; keep one", env)
-	} else if file != "" && !filepath.IsAbs(file) {
-		w.Environment.Cluster = filepath.Join(filepath.Dir(w.Path), file)
-	}
-	for _, environment := range environments {
-		for _, name := range slices.Sorted(maps.Keys(record.Environments[environment].Values)) {
-			if _, known := record.Services[name]; !known {
-				return fmt.Errorf("environments.%s.values.%s: there is no such service%s", environment, name, suggest.Hint(name, names))
-			}
-		}
-	}
-
-	if err := checkSecrets(record.Environments, names); err != nil {
-		return err
-	}
-
-	services, folders := map[string]*Service{}, map[taskservRef]*taskserv.Folder{}
-	for _, name := range names {
-		declared := record.Services[name]
-		service := &Service{Name: name, record: declared, layers: []layer{
-			{"services." + name + ".values", declared.Values},
-			{"environments." + env + ".values." + name, w.Environment.Values[name]},
-		}}
-		service.sources = sourcesOf(service.layers)
-		if service.folder, err = w.folderOf(name, declared, folders); err != nil {
-			return fmt.Errorf("services.%s: %w", name, err)
-		}
-		services[name] = service
-	}
-	w.byName = services
-	w.Services, err = order(services)
-	return err
 }

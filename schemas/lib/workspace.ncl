@@ -31,6 +31,8 @@ in
         | doc "Let a remote taskserv run programs and host actions, and read variables and files."
         | Bool
         | optional,
+      enabled | doc "False leaves the service out." | Bool | optional,
+      external | doc "Someone else deploys it: its outputs can be read, and nothing writes to it." | Bool | optional,
       chart | doc "A Helm chart." | Location | optional,
       kustomize | doc "A kustomization." | Location | optional,
       manifests | doc "Plain manifests." | Location | optional,
@@ -55,9 +57,32 @@ in
         | optional,
     },
 
+  Override
+    | doc "What an environment changes of a service. A location's fields go over the service's own."
+    = {
+      enabled | Bool | optional,
+      external | Bool | optional,
+      name | String | optional,
+      namespace | String | optional,
+      requires | Array String | optional,
+      taskserv | Location | optional,
+      chart | Location | optional,
+      kustomize | Location | optional,
+      manifests | Location | optional,
+    },
+
   Environment
     | doc "A place where the services run, chosen with `--env`."
     = {
+      id
+        | doc "What its instances record as their environment. The default is its name; give each preview its own."
+        | std.string.NonEmpty
+        | optional,
+      protected
+        | doc "Ask before deleting, and refuse its instances to a run that does not name it."
+        | Bool
+        | optional,
+      services | doc "For each service, what is different here." | { _ | Override } | optional,
       context
         | doc "The kubeconfig context to use."
         | std.string.NonEmpty
@@ -83,6 +108,8 @@ in
   Workspace
     | doc "The services of a repository, and the environments that they run in."
     = {
+      name | doc "What its instances record as their workspace. The default is \"default\"." | std.string.NonEmpty | optional,
+      inputs | doc "What `--input` and `--inputs` set: fields with contracts, and perhaps defaults." | { .. } | optional,
       services | doc "The services, by name." | { _ | Service },
       environments | doc "The environments, by name." | { _ | Environment } | optional,
     },

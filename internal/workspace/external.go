@@ -1,0 +1,49 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/deploy"
+	"github.com/planrun/planrun/internal/kube"
+)
+
+// RequireOwn fails for a service that someone else deploys.
+func (s *Service) RequireOwn() error {
+	if s.External {
+		return fmt.Errorf("%s is external: someone else deploys it, and nothing here writes to it", s.Name)
+	}
+	return nil
+}
+
+// Own leaves out the external services.
+func (s Services) Own() (own Services) {
+	for _, service := range s {
+		if !service.External {
+			own = append(own, service)
+		}
+	}
+	return own
+}
+
+func (f Fleet) checkExternal(ctx context.Context, service *Service) (deploy.Result, error) {
+	return f.deployerFor(service).CheckExternal(ctx, service.Taskserv.Instance(), func() []kube.ID { return f.workloads(ctx, service) })
+}
+
+// workloads lists those that a service's init renders offline.
+func (f Fleet) workloads(ctx context.Context, service *Service) (ids []kube.ID) {
+	if service.Unset != nil {
+		return nil
+	}
+	plan, err := service.Taskserv.Plan(ctx, bundle.Init)
+	if err != nil {
+		return nil // it is then reported as not installed
+	}
+	for id := range ownedAfter(bundle.NewOperation(plan, f.Deployer.Actions(plan))) {
+		if id.HasRollout() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

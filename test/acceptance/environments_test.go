@@ -1,0 +1,76 @@
+package acceptance
+
+import (
+	"strings"
+	"testing"
+)
+
+// environments adds fields to the workspace that [project.services] wrote.
+func (p *project) environments(services, fields string) {
+	p.t.Helper()
+	p.services(services)
+	p.write("planrun.ncl", strings.Replace(p.read("planrun.ncl"), "{ services =", "{ "+fields+", services =", 1))
+}
+
+func TestAProtectedEnvironmentIsRefusedToARunThatDoesNotNameIt(t *testing.T) {
+	p := newProject(t)
+	const prod = `environments.prod = { values.a.setting = "production", `
+	p.environments(`a = app {}`, prod+`}`)
+	p.must("up --env prod")
+	// Protection holds from the next up, though that has nothing to deploy.
+	p.environments(`a = app {}`, prod+`protected = true }`)
+	p.must("up --env prod").says("up to date")
+	p.readOnly(0, "up --env prod")
+
+	for _, command := range []string{"up", "up --adopt", "down", "update app -n $NS", "restart @a", "rollback app -n $NS", "unprotect app -n $NS"} {
+		p.readOnly(1, command).says("protected environment prod", "--env prod")
+	}
+	for _, command := range []string{"down", "delete @a", "run delete @a"} {
+		p.readOnly(1, command+" --env prod").says("pass --yes")
+	}
+	p.has("configmap/app", ".data.setting", "production")
+	p.readOnly(3, "down --env prod --dry-run")
+	p.must("restart @a --env prod")
+	p.must("unprotect @a --env prod")
+	p.must("down --env prod --yes")
+	p.absent("configmap/app")
+}
+
+func TestAPreviewLeavesWhatIsNotItsOwn(t *testing.T) {
+	p := newProject(t)
+	declare := func(external string) {
+		p.environments(`shared = app { name = "shared" }, a = app {} & { requires = ["shared"] }`, `
+			inputs = { pr | Number | optional },
+			environments.preview = { id = "pr-%{std.to_string inputs.pr}", services = { a.name = id, shared.external = `+external+` }, values.shared.setting = id }`)
+	}
+	declare("true")
+	p.readOnly(1, "up --env preview --input pr=1").says("external", "not installed")
+	p.must("up shared")
+	p.must("up --env preview --input pr=1").says("external, and ready")
+	p.must("up --env preview --input pr=2")
+	for _, command := range []string{"down shared", "update @shared", "rollback @shared"} {
+		p.readOnly(2, command+" --env preview --input pr=1").says("shared is external")
+	}
+	p.must("down --env preview --input pr=1")
+	p.absent("configmap/pr-1")
+	p.exists("configmap/pr-2", "configmap/shared")
+
+	declare("false")
+	p.readOnly(1, "up --env preview --input pr=2").says("belongs to the workspace default", "external = true")
+	p.must("down --env preview --input pr=2").says("is not deleted")
+	p.absent("configmap/pr-2")
+	p.exists("configmap/shared")
+}
+
+func TestAnExternalServiceMayBeAnotherToolsButMustBeReady(t *testing.T) {
+	p := newProject(t)
+	p.services(`shared = app { name = "shared" } & { external = true }, a = app {} & { requires = ["shared"] }`)
+	p.kubectl("create namespace $NS")
+	p.kubectl("create deployment shared --image=registry.example.com/app:1")
+	p.kubectl("patch deployment shared", "-p", `{"spec":{"replicas":2,"template":{"spec":{"nodeSelector":{"no":"where"}}}}}`)
+	p.readOnly(1, "up").says("is not ready", "shared")
+	p.kubectl("rollout undo deployment/shared")
+	p.kubectl("rollout status deployment/shared")
+	p.must("up")
+	p.exists("configmap/app")
+}
