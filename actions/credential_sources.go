@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planrun/planrun/internal/keys"
+	"github.com/planrun/planrun/internal/process"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/sops"
 	"github.com/planrun/planrun/internal/suggest"
@@ -135,12 +136,12 @@ func readCommand(ctx context.Context, dir string, words []string) ([]byte, error
 	if len(words) == 0 {
 		return nil, errors.New("from_command needs a program")
 	}
-	stdout, stderr := &bounded{room: maxOutput}, &text.Tail{Keep: 2 << 10}
+	stdout, stderr := &process.Output{Limit: maxOutput}, &text.Tail{Keep: 2 << 10}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, stderr
-	err := runInGroup(cmd, "")
+	err := process.Run(cmd, "")
 	value := withoutLineEnd([]byte(stdout.String()))
-	switch err = cmp.Or(stdout.err, err); {
+	switch err = cmp.Or(stdout.Err, err); {
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		var mask secret.Mask
 		mask.Add(string(value))

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy/pass"
+	"github.com/planrun/planrun/internal/process"
 	"github.com/planrun/planrun/internal/text"
 )
 
@@ -39,31 +39,7 @@ type programStep struct {
 }
 
 func (p program) Check(*engine.Step) error {
-	info, err := os.Stat(p.path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
-		return fmt.Errorf("actions/%s is not an executable file; run chmod +x on it", info.Name())
-	}
-	script, _ := p.script()
-	if first, _, _ := strings.Cut(string(script), "\n"); len(strings.Fields(first[min(2, len(first)):])) > 0 {
-		if _, err := exec.LookPath(strings.Fields(first[2:])[0]); err != nil {
-			return fmt.Errorf("actions/%s: its interpreter: %w", info.Name(), err)
-		}
-	}
-	return nil
-}
-
-// script returns the program's text if it is a script, and whether it must be
-// run from a clean copy: the kernel refuses a byte order mark or CRLF.
-func (p program) script() (script []byte, needsCopy bool) {
-	content, _ := text.ReadPath(p.path) // what is too large to read is no script
-	if script = text.Clean(content); !bytes.HasPrefix(script, []byte("#!")) {
-		return nil, false
-	}
-	firstLine := script[:bytes.IndexByte(append(script, '\n'), '\n')+1]
-	return script, !bytes.HasPrefix(append(content, '\n'), firstLine)
+	return process.Check(p.path, "actions/"+filepath.Base(p.path))
 }
 
 func (program) Outputs(*engine.Step) []string { return []string{"stdout"} }
@@ -94,12 +70,12 @@ func (p program) Run(ctx context.Context, call *engine.Call) (result engine.Resu
 	defer stdout.Flush()
 	defer stderr.Flush()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	output := &bounded{room: maxOutput}
+	output := &process.Output{Limit: maxOutput}
 	if call.Step.ID != "" {
 		cmd.Stdout = output
 	}
-	err = runInGroup(cmd, scratch)
-	if err = cmp.Or(output.err, err); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	err = process.Run(cmd, scratch)
+	if err = cmp.Or(output.Err, err); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return result, fmt.Errorf("actions/%s: %w", call.Step.Action, err)
 	}
 	if call.Step.ID != "" {
@@ -120,31 +96,13 @@ func (p program) command(ctx context.Context, call *engine.Call, scratch string)
 	if err != nil {
 		return nil, err
 	}
-	path := p.path
-	if script, needsCopy := p.script(); needsCopy {
-		path = filepath.Join(scratch, filepath.Base(p.path))
-		if err := os.WriteFile(path, script, 0o700); err != nil {
-			return nil, err
-		}
+	cmd, err := process.Command(ctx, scratch, p.path)
+	if err != nil {
+		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, path)
 	cmd.Dir, cmd.Stdin = call.Plan.Dir, bytes.NewReader(append(stdin, '\n'))
 	return cmd, nil
 }
 
 // maxOutput bounds a captured output, which is stored until the run has ended.
 const maxOutput = 64 << 10
-
-type bounded struct {
-	strings.Builder
-	room int
-	err  error
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > b.room {
-		b.err = fmt.Errorf("its output is larger than the limit of %d KiB", b.room>>10)
-		return 0, io.ErrShortWrite
-	}
-	return b.Builder.Write(p)
-}

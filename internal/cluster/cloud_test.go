@@ -32,13 +32,13 @@ func newCloudFixture(t *testing.T, hosts int) *cloudFixture {
 	for range hosts {
 		f.setUpHost(sshtest.Start(t))
 	}
-	f.server = tumblebugtest.New(t, tumblebugtest.Cloud{Boot: f.boot, Destroy: f.destroy})
+	f.server = tumblebugtest.New(t, tumblebugtest.Cloud{Boot: f.boot, Destroy: f.destroy, User: f.hosts[0].User})
 	f.options.SSH.AcceptNew = true
-	f.common += fmt.Sprintf(`ssh.user = %q,
-		class.infrastructure = { provider = 'tumblebug, url = %q, namespace = "team", connection = %q },
+	f.common += fmt.Sprintf(`
+		class.infrastructure = { provider = 'tumblebug, url = %q, namespace = "team", connection | default = %q },
 		class.control_plane.machine = { spec = "t3.medium", image = "ami-1" },
 		class.workers.default.machine = { spec | default = "t3.small", image = "ami-1" },
-		`, f.hosts[0].User, f.server.URL, tumblebugtest.Connection)
+		`, f.server.URL, tumblebugtest.Connection)
 	return f
 }
 
@@ -147,11 +147,11 @@ func TestTheSecurityGroupOpensOnlyWhatIsNeeded(t *testing.T) {
 	f := newCloudFixture(t, 1)
 	f.declare("")
 	f.apply()
-	f.declare(`tunnel = true, class.infrastructure = { admin_cidr = "192.0.2.0/24", public_ports = ["51820/udp"] }`)
+	f.declare(`tunnel = true, class.infrastructure = { admin_cidr = "192.0.2.0/24", admin_ports = ["30080/tcp"], public_ports = ["51820/udp"] }`)
 	f.apply()
 	want := []string{
-		"inbound TCP 10250 10.128.0.0/20", "inbound TCP 22 192.0.2.0/24", "inbound TCP 2379-2380 10.128.0.0/20", "inbound TCP 6443 10.128.0.0/20",
-		"inbound UDP 51820 0.0.0.0/0", "inbound UDP 8472 10.128.0.0/20", "outbound ALL * 0.0.0.0/0",
+		"inbound ICMP * 10.128.0.0/20", "inbound TCP 1-65535 10.128.0.0/20", "inbound TCP 22 192.0.2.0/24", "inbound TCP 30080 192.0.2.0/24",
+		"inbound UDP 1-65535 10.128.0.0/20", "inbound UDP 51820 0.0.0.0/0", "outbound ALL * 0.0.0.0/0",
 	}
 	if got := f.server.Rules("team", f.name); !slices.Equal(got, want) {
 		t.Errorf("got the rules %q", got)

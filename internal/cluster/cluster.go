@@ -33,24 +33,7 @@ type Options struct {
 	Report func(engine.Event)
 }
 
-// A machineSource is where machines come from. Every method may be repeated.
-type machineSource interface {
-	// List returns the cluster's machines. It is given those on record, oldest
-	// first. With an error, it still returns those that it could find.
-	List(ctx context.Context, known []provider.Instance) ([]provider.Instance, error)
-	// Find is List for the known machines alone, and waits for no other.
-	Find(ctx context.Context, known []provider.Instance) ([]provider.Instance, error)
-	Create(ctx context.Context, request provider.Request) (provider.Instance, error)
-	// Release takes a machine back. The instance's Machine is empty if List did not show it.
-	Release(ctx context.Context, machine string, instance provider.Instance) error
-	// DeleteDuplicates deletes all but the oldest machine of that name.
-	DeleteDuplicates(ctx context.Context, machine string) error
-	// EnsureInfrastructure gets or creates what the machines share, such as a network.
-	EnsureInfrastructure(ctx context.Context) error
-	DeleteInfrastructure(ctx context.Context) error
-}
-
-// A lister is a machineSource's List or Find.
+// A lister is a provider's List or Find.
 type lister func(context.Context, []provider.Instance) ([]provider.Instance, error)
 
 // A Cluster is a validated declaration, with the connections and state to act on it.
@@ -65,7 +48,7 @@ type Cluster struct {
 	loader       taskserv.Loader
 	distribution *taskserv.Folder
 	hosts        *ssh.Pool
-	provider     machineSource
+	provider     provider.Provider
 	store        *store
 	lease        lease
 	sources      map[string]string // digests, by local file
@@ -105,22 +88,13 @@ func Open(ctx context.Context, loader taskserv.Loader, file string, options Opti
 	if c.distribution, err = taskserv.Locate(c.dir, d.Class.Distribution); err != nil {
 		return nil, fmt.Errorf("%s: class.distribution: %w", file, err)
 	}
-	if d.static() {
-		c.provider = provider.Static{Cluster: d.Name, Hosts: d.Hosts, SSH: c.hosts, ProbeTimeout: c.probeTimeout()}
-	} else if c.provider, err = c.cloud(); err != nil {
+	if c.provider, err = c.openProvider(); err != nil {
 		return nil, fmt.Errorf("%s: class.infrastructure: %w", file, err)
 	}
 	if c.declared, err = c.desiredTopology(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-func (c *Cluster) cloud() (machineSource, error) {
-	d := c.declaration
-	return provider.NewTumblebug(d.Name, d.Class.Infrastructure.Cloud, provider.Access{
-		Login: d.SSH, SSH: c.hosts, ProbeTimeout: c.probeTimeout(), KnownHosts: c.store.path("known_hosts"), Mask: c.loader.Mask,
-	})
 }
 
 func (c *Cluster) probeTimeout() time.Duration {

@@ -39,11 +39,6 @@ type declaration struct {
 	Tunnel       bool                     `json:"tunnel"`
 }
 
-type infrastructure struct {
-	Provider string `json:"provider"`
-	provider.Cloud
-}
-
 type template struct {
 	Machine   provider.Shape `json:"machine"`
 	Bootstrap map[string]any `json:"bootstrap"`
@@ -99,6 +94,7 @@ func readDeclaration(ctx context.Context, program *nickel.Program, path string) 
 		errs = append(errs, fmt.Errorf("%s: %w", path, fault))
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
+	d.SSH.IdentityFile = resolve(dir, d.SSH.IdentityFile)
 	for name, host := range d.Hosts {
 		host.User, host.Port, host.Jump = cmp.Or(host.User, d.SSH.User), cmp.Or(host.Port, d.SSH.Port), cmp.Or(host.Jump, d.SSH.Jump)
 		host.IdentityFile = resolve(dir, cmp.Or(host.IdentityFile, d.SSH.IdentityFile))
@@ -117,7 +113,7 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func (d *declaration) static() bool { return d.Class.Infrastructure.Provider == "static" }
+func (d *declaration) static() bool { return d.Class.Infrastructure.Provider == staticProvider }
 
 // poolNames lists the control plane, then the worker pools.
 func (d *declaration) poolNames() []string {

@@ -10,7 +10,18 @@ func TestBadDeclarationsAreRefusedOffline(t *testing.T) {
 	const k3s = `name = "c", class.distribution = "k3s", version = "v1.34.1+k3s1", hosts.a.address = "a.invalid", hosts.b.address = "b.invalid", `
 	const kubeadm = `name = "c", class.distribution = "kubeadm", version = "v1.34.1", hosts.a.address = "a.invalid", `
 	const cloud = `name = "c", class.distribution = "kubeadm", version = "v1.34.1", class.infrastructure.provider = 'tumblebug, `
+	const placed = cloud + `class.control_plane.machine = { spec = "s", image = "i" }, class.infrastructure = { url = "http://a.invalid", namespace = "n" }, `
+	const program = `name = "c", class.distribution = "kubeadm", version = "v1.34.1", class.infrastructure.provider = 'program, `
 	for fields, want := range map[string]string{
+		program: "needs a command",
+		program + `class.infrastructure.command = ["no-such-provider"]`:                        `one beside this file is "./no-such-provider"`,
+		program + `class.infrastructure.command = ["./cluster.ncl"]`:                           "run chmod +x",
+		program + `class.infrastructure = { command = ["true"], admin_cidr = "192.0.2.0/24" }`: "the firewall is yours",
+		k3s + `class.infrastructure.command = ["true"]`:                                        "command and params are only for",
+		k3s + `class.control_plane.machine.params.zone = "a"`:                                  "machine.params is only for",
+		placed + `class.infrastructure.connection = "aws"`:                                     "PROVIDER-REGION",
+		placed + `class.infrastructure = { connection = "aws-x", cidr = "10.0.0.0/32" }`:       "/28 or larger",
+
 		k3s + `control_plane.replicas = 2`:                                            "odd number",
 		k3s + `pools.web.replica = 1`:                                                 "extra field `replica`",
 		k3s + `pools.web.replicas = 2`:                                                "want 3 machines, and `hosts` has 2",

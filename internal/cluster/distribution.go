@@ -83,9 +83,7 @@ func (c *Cluster) desiredTopology(ctx context.Context) (topology.Declared, error
 	d := c.declaration
 	declared := topology.Declared{
 		Name: d.Name, Version: d.Version, Static: d.static(), StableEndpoint: d.Endpoint != "", DestroyVolumes: c.options.DestroyVolumes,
-	}
-	if !d.static() {
-		declared.Infrastructure = digest(d.Class.Infrastructure.Rules())
+		Infrastructure: d.Class.Infrastructure.digest(),
 	}
 	first := c.placeholderMachine(topology.ControlPlane)
 	first.peer, first.servers = first.name, []string{first.address}

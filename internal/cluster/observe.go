@@ -46,11 +46,7 @@ func (c *Cluster) loadState() (*state, error) {
 	if err := c.store.read(); err != nil {
 		return nil, err
 	}
-	s, cloud := &c.store.state, c.declaration.Class.Infrastructure
-	origin := c.distribution.Name + " on static hosts"
-	if !c.declared.Static {
-		origin = fmt.Sprintf("%s on %s/%s in %s", c.distribution.Name, cloud.Namespace, cloud.Connection, cloud.CIDR)
-	}
+	s, origin := &c.store.state, c.distribution.Name+" on "+c.declaration.Class.Infrastructure.location()
 	if s.Origin != origin && len(s.Machines) > 0 {
 		return nil, fmt.Errorf("the cluster is %s, and cannot become %s: change %s back, or destroy it first", s.Origin, origin, c.file)
 	}

@@ -26,7 +26,7 @@ func (j job) perform(ctx context.Context) error {
 		return j.provision(ctx)
 	case topology.Prune:
 		j.addFunc("delete-doubles", func(ctx context.Context, _ *engine.Call) error {
-			return j.cluster.provider.DeleteDuplicates(ctx, j.Machine)
+			return j.cluster.provider.DeleteDuplicates(ctx, j.cluster.store.machine(j.Machine).Instance)
 		}).Timeout = providerTimeout
 		return j.run(ctx)
 	case topology.Init, topology.Join:

@@ -39,19 +39,18 @@ func (d *declaration) validate() (errs []error) {
 				report("pool %s: its template names host %s twice", name, host)
 			}
 		}
-		if hasCloudFields := t.Machine.Spec != "" || t.Machine.Image != "" || t.Machine.DiskSize != 0; d.static() && hasCloudFields {
-			report("pool %s: static hosts have no spec, image or disk_size", name)
-		} else if !d.static() && (t.Machine.Spec == "" || t.Machine.Image == "") {
-			report("pool %s: its template needs machine.spec and machine.image", name)
+		if err := d.Class.Infrastructure.checkShape(t.Machine); err != nil {
+			report("pool %s: %w", name, err)
 		}
 	}
-	switch cloud := d.Class.Infrastructure; {
+	if err := d.Class.Infrastructure.check(); err != nil {
+		errs = append(errs, err)
+	}
+	switch {
 	case d.static() && machines > len(hosts):
 		report("the pools want %d machines, and `hosts` has %d", machines, len(hosts))
 	case !d.static() && len(hosts) > 0:
 		report("`hosts` is only for the static provider")
-	case !d.static() && (cloud.URL == "" || cloud.Namespace == "" || cloud.Connection == ""):
-		report("class.infrastructure needs url, namespace and connection")
 	}
 	if err := d.SSH.Check(); err != nil {
 		report("ssh: %w", err)

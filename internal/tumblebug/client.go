@@ -1,5 +1,5 @@
 // Package tumblebug makes and removes virtual machines through the REST API of
-// CB-Tumblebug, v0.12.6 or later.
+// CB-Tumblebug, v0.12.9 or later.
 //
 // Every operation can be repeated, and finishes what an interrupted one began.
 // The server does not help with that: it answers a repeated request for a VM

@@ -10,15 +10,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planrun/planrun/internal/cluster/provider"
+	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/tumblebug"
 	double "github.com/planrun/planrun/internal/tumblebug/tumblebugtest"
 )
 
+// A fixture is the driver under the provider that makes its calls safe to repeat.
 type fixture struct {
 	*double.Server
 	t      *testing.T
-	client *tumblebug.Client
-	site   tumblebug.Site
+	driver *tumblebug.Driver
+	cloud  provider.Cloud
 }
 
 func config(url string) tumblebug.Config {
@@ -28,27 +31,31 @@ func config(url string) tumblebug.Config {
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	f := &fixture{Server: double.New(t, double.Cloud{}), t: t}
-	f.site = tumblebug.Site{
+	client, err := tumblebug.New(config(f.URL))
+	f.must(err)
+	f.driver = &tumblebug.Driver{Client: client, Mask: &secret.Mask{}, Site: tumblebug.Site{
 		Name: "shop", Connection: double.Connection, CIDR: "10.0.0.0/20",
 		Rules: []tumblebug.Rule{{Protocol: "TCP", Ports: "22", CIDR: "192.0.2.0/24"}},
-	}
-	var err error
-	f.client, err = tumblebug.New(config(f.URL))
-	f.must(err)
+	}}
+	f.cloud = provider.Cloud{Driver: f.driver, Pause: time.Millisecond, KnownHosts: t.TempDir()}
 	return f
 }
 
 // withVM returns a fixture whose cluster exists, with the VM "first".
 func withVM(t *testing.T) *fixture {
 	f := newFixture(t)
-	f.must(f.client.EnsureSite(t.Context(), f.site))
+	f.must(f.driver.EnsureInfrastructure(t.Context()))
 	f.must(f.ensure("first"))
 	return f
 }
 
 func (f *fixture) ensure(name string) error {
-	_, err := f.client.EnsureVM(f.t.Context(), "shop", tumblebug.VMRequest{Name: name, Site: f.site, Image: "images/debian-12", Spec: "t3.medium"})
+	_, err := f.cloud.Create(f.t.Context(), provider.Request{Machine: name, Shape: provider.Shape{Image: "images/debian-12", Spec: "t3.medium"}})
 	return err
+}
+
+func (f *fixture) release(ctx context.Context, name string) error {
+	return f.cloud.Release(ctx, name, provider.Instance{ID: name + "-1"})
 }
 
 func (f *fixture) must(err error) {
@@ -76,13 +83,24 @@ func TestASiteIsMadeOnceThoughRepliesAreLost(t *testing.T) {
 	f := newFixture(t)
 	f.Inject(double.CreateNamespace, double.DropReply)
 	f.Inject(double.CreateResource, double.DropRequest, double.DropReply, double.DropReply, double.DropReply)
-	f.must(f.client.EnsureSite(t.Context(), f.site))
-	f.must(f.client.EnsureSite(t.Context(), f.site))
+	f.must(f.driver.EnsureInfrastructure(t.Context()))
+	f.must(f.driver.EnsureInfrastructure(t.Context()))
 	if got, want := f.Resources(), []string{"securityGroup/shop", "sshKey/shop", "vNet/shop"}; !slices.Equal(got, want) || f.Served(double.CreateResource) != 3 {
 		t.Errorf("%d requests made %q", f.Served(double.CreateResource), got)
 	}
-	f.site.CIDR = "10.1.0.0/20"
-	wantError(t, f.client.EnsureSite(t.Context(), f.site), "its network exists with 10.0.0.0/20")
+	f.driver.Site.CIDR = "10.1.0.0/20"
+	wantError(t, f.driver.EnsureInfrastructure(t.Context()), "its network exists with 10.0.0.0/20")
+}
+
+func TestTheSubnetIsAProperPartOfANetworkOfAnySize(t *testing.T) {
+	for _, cidr := range []string{"10.0.0.0/8", "172.16.0.0/16", "10.128.3.7/20", "192.168.0.16/28"} {
+		t.Run(cidr, func(t *testing.T) {
+			f := newFixture(t)
+			f.driver.Site.CIDR = cidr
+			f.must(f.driver.Site.Check())
+			f.must(f.driver.EnsureInfrastructure(t.Context()))
+		})
+	}
 }
 
 func TestALostExchangeNeitherDoublesNorLeaksAVM(t *testing.T) {
@@ -101,7 +119,7 @@ func TestALostExchangeNeitherDoublesNorLeaksAVM(t *testing.T) {
 			f.must(f.ensure("web"))
 			f.wantMachines("first-1", "web-1")
 			f.Inject(double.DeleteNode, fault)
-			f.must(f.client.DeleteVM(t.Context(), "shop", "web"))
+			f.must(f.release(t.Context(), "web"))
 			f.wantMachines("first-1")
 		})
 	}
@@ -128,7 +146,7 @@ func TestARequestThatArrivesLateMakesNoLastingDouble(t *testing.T) {
 
 func TestConcurrentVMsFoundOneClusterWithinTheRateLimits(t *testing.T) {
 	f := newFixture(t)
-	f.must(f.client.EnsureSite(t.Context(), f.site))
+	f.must(f.driver.EnsureInfrastructure(t.Context()))
 	faults := make([]error, 4)
 	var all sync.WaitGroup
 	for i := range faults {
@@ -155,22 +173,20 @@ func TestAThrottledRequestIsMadeAgain(t *testing.T) {
 func TestAFailedVMGivesTheCloudsReasonAndCanBeDeleted(t *testing.T) {
 	f := withVM(t)
 	f.FailNextVM(`{"message": "vCPU quota exceeded"}`)
-	wantError(t, f.ensure("web"), "VM web: it is Failed: vCPU quota exceeded")
-	f.must(f.client.DeleteVM(t.Context(), "shop", "web"))
-	if vms, err := f.client.VMs(t.Context(), "shop"); err != nil || len(vms) != 1 {
+	wantError(t, f.ensure("web"), "its VM has failed: vCPU quota exceeded")
+	f.must(f.release(t.Context(), "web"))
+	if vms, err := f.driver.List(t.Context()); err != nil || len(vms) != 1 {
 		t.Errorf("got %+v and error %v", vms, err)
 	}
 }
 
 func TestDeletionWaitsForTheCloudAndNothingInUseIsDeleted(t *testing.T) {
 	f := withVM(t)
-	wantError(t, f.client.DeleteCluster(t.Context(), "shop"), "it still has VM first")
-	wantError(t, f.client.DeleteSite(t.Context(), "shop"), "still referenced")
+	wantError(t, f.driver.DeleteInfrastructure(t.Context()), "it still has VM first")
 	f.SlowTermination(3)
 	for range 2 {
-		f.must(f.client.DeleteVM(t.Context(), "shop", "first"))
-		f.must(f.client.DeleteCluster(t.Context(), "shop"))
-		f.must(f.client.DeleteSite(t.Context(), "shop"))
+		f.must(f.release(t.Context(), "first"))
+		f.must(f.driver.DeleteInfrastructure(t.Context()))
 	}
 	f.wantMachines()
 	if f.Resources() != nil {
@@ -182,7 +198,7 @@ func TestAFaultOfTheServerIsNeverTakenForAbsence(t *testing.T) {
 	f := withVM(t)
 	for _, call := range []double.Call{double.CheckInfra, double.GetInfra} {
 		f.Inject(call, double.Refuse(http.StatusInternalServerError, "etcd: key not found"))
-		_, err := f.client.VMs(t.Context(), "shop")
+		_, err := f.driver.List(t.Context())
 		wantError(t, err, "500 Internal Server Error: etcd: key not found")
 	}
 }
@@ -190,14 +206,14 @@ func TestAFaultOfTheServerIsNeverTakenForAbsence(t *testing.T) {
 func TestCredentialsStayOutOfErrors(t *testing.T) {
 	f := withVM(t)
 	f.Inject(double.CheckInfra, double.Refuse(http.StatusBadRequest, "bad header: "+double.Password))
-	_, err := f.client.VMs(t.Context(), "shop")
+	_, err := f.driver.List(t.Context())
 	wantError(t, err, "bad header: ***")
 
 	wrong := config(f.URL)
 	wrong.Password = "guess"
-	client, err := tumblebug.New(wrong)
+	f.driver.Client, err = tumblebug.New(wrong)
 	f.must(err)
-	_, err = client.VMs(t.Context(), "shop")
+	_, err = f.driver.List(t.Context())
 	wantError(t, err, "401 Unauthorized: check PLANRUN_TUMBLEBUG_USERNAME")
 
 	_, err = tumblebug.New(config("http://me:hunter2@127.0.0.1/tumblebug"))
@@ -213,6 +229,6 @@ func TestADeadlineSaysWhatWasAwaited(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	f.Inject(double.DeleteNode, double.Refuse(http.StatusBadRequest, "Failed to delete the Node info"), double.Then(cancel))
-	wantError(t, f.client.DeleteVM(ctx, "shop", "first"), "Failed to delete the Node info")
+	wantError(t, f.release(ctx, "first"), "Failed to delete the Node info")
 	f.wantMachines("first-1")
 }

@@ -11,7 +11,7 @@ import (
 
 // A Rule lets traffic in.
 type Rule struct {
-	Protocol string // TCP, UDP, ICMP or ALL
+	Protocol string // TCP, UDP or ICMP
 	Ports    string // for TCP and UDP, such as "22,30000-32767"
 	CIDR     string // where it may come from
 }
@@ -28,9 +28,9 @@ func inbound(rules []Rule) ([]storedRule, error) {
 	for _, rule := range rules {
 		protocol := strings.ToUpper(rule.Protocol)
 		withPorts := (protocol == "TCP" || protocol == "UDP") && validPorts.MatchString(rule.Ports)
-		without := (protocol == "ICMP" || protocol == "ALL") && rule.Ports == ""
+		without := protocol == "ICMP" && rule.Ports == ""
 		if !withPorts && !without || !isPrefix(rule.CIDR) {
-			return nil, fmt.Errorf("rule %+v: expected a CIDR, and TCP or UDP with ports, or ICMP or ALL without", rule)
+			return nil, fmt.Errorf("rule %+v: expected a CIDR, and TCP or UDP with ports, or ICMP without", rule)
 		}
 		for port := range strings.SplitSeq(rule.Ports, ",") {
 			if from, to, _ := strings.Cut(port, "-"); from == to {

@@ -69,7 +69,7 @@ func (c *Client) exchange(ctx context.Context, method, path string, body object,
 		return &statusError{method + " " + path, response.StatusCode, c.errorMessage(content)}
 	case reply != nil && json.Unmarshal(content, reply) != nil:
 		// The reply is not quoted: it may hold a private key.
-		return fmt.Errorf("%s %s: the reply is not one of CB-Tumblebug v0.12.6 or later: check the URL", method, path)
+		return fmt.Errorf("%s %s: the reply is not one of CB-Tumblebug v0.12.9 or later: check the URL", method, path)
 	}
 	return nil
 }

@@ -32,12 +32,17 @@ func (c *Client) check(segments ...string) probe {
 	}
 }
 
-// create calls post unless the thing exists. After any failure it looks again:
-// the server may have acted all the same, or someone else may have.
+// create calls post unless the thing exists.
 func (c *Client) create(ctx context.Context, exists probe, post func() error) error {
 	if found, err := exists(ctx); found || err != nil {
 		return err
 	}
+	return c.insist(ctx, exists, post)
+}
+
+// insist calls post, and again if the request was lost. After any failure it looks first:
+// the server may have acted all the same, or someone else may have.
+func (c *Client) insist(ctx context.Context, exists probe, post func() error) error {
 	for try := 1; ; try++ {
 		failure := post()
 		if failure == nil {

@@ -5,10 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 )
 
 // noNamespace is the message of every path under a namespace that is absent.
 const noNamespace = "Not valid namespace"
+
+// Limits on the lengths of prefixes. Some clouds allow a subnet no shorter than /16.
+const (
+	maxNetworkBits = 28
+	minSubnetBits  = 16
+)
 
 // A Site is what VMs on one connection share: a network with one subnet, a
 // security group and an SSH key, all of the same name.
@@ -21,15 +28,25 @@ type Site struct {
 
 // Check validates the site offline.
 func (s Site) Check() error {
-	if !isPrefix(s.CIDR) {
-		return fmt.Errorf("%q is not a range such as 10.0.0.0/16", s.CIDR)
+	if network, err := netip.ParsePrefix(s.CIDR); err != nil || network.Bits() > maxNetworkBits {
+		return fmt.Errorf("cidr %q is not a range such as 10.0.0.0/16, of /%d or larger", s.CIDR, maxNetworkBits)
+	}
+	// The server splits the name at a dash, and answers a bare 500 if there is none.
+	if cloud, region, _ := strings.Cut(s.Connection, "-"); cloud == "" || region == "" {
+		return fmt.Errorf("connection %q is not of the form PROVIDER-REGION, such as aws-eu-west-1", s.Connection)
 	}
 	_, err := inbound(s.Rules)
 	return errors.Join(checkName("cluster", s.Name), err)
 }
 
-// EnsureSite creates the namespace and whatever the site lacks, and sets its rules.
-func (c *Client) EnsureSite(ctx context.Context, site Site) (err error) {
+// subnet is the first half of the network, as the server refuses the whole on most clouds.
+func (s Site) subnet() string {
+	network, _ := netip.ParsePrefix(s.CIDR) // Check has passed
+	return netip.PrefixFrom(network.Masked().Addr(), max(network.Bits()+1, minSubnetBits)).String()
+}
+
+// ensureSite creates the namespace and whatever the site lacks, and sets its rules.
+func (c *Client) ensureSite(ctx context.Context, site Site) (err error) {
 	defer wrapError(&err, "site", site.Name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
@@ -50,9 +67,9 @@ func (c *Client) EnsureSite(ctx context.Context, site Site) (err error) {
 	return c.ensureResource(ctx, "sshKey", "", site.Name, site.Connection, object{})
 }
 
-// DeleteSite removes a site, and fails while a VM uses it. The namespace stays,
+// deleteSite removes a site, and fails while a VM uses it. The namespace stays,
 // and so do its entries for images and specs, which are nothing on the cloud.
-func (c *Client) DeleteSite(ctx context.Context, name string) (err error) {
+func (c *Client) deleteSite(ctx context.Context, name string) (err error) {
 	defer wrapError(&err, "site", name)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
@@ -85,7 +102,7 @@ func (c *Client) ensureResource(ctx context.Context, kind, query, name, connecti
 }
 
 func (c *Client) ensureNetwork(ctx context.Context, site Site) error {
-	subnets := []object{{"name": site.Name, "ipv4_CIDR": site.CIDR}}
+	subnets := []object{{"name": site.Name, "ipv4_CIDR": site.subnet()}}
 	err := c.ensureResource(ctx, "vNet", "", site.Name, site.Connection, object{"cidrBlock": site.CIDR, "subnetInfoList": subnets})
 	if err != nil {
 		return err
@@ -108,12 +125,8 @@ func (c *Client) ensureNetwork(ctx context.Context, site Site) error {
 	})
 }
 
-// Key returns a site's private SSH key, which is a secret.
-func (c *Client) Key(ctx context.Context, site string) (privateKey string, err error) {
-	defer wrapError(&err, "site", site)
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-
+// key returns a site's private SSH key, which is a secret.
+func (c *Client) key(ctx context.Context, site string) (string, error) {
 	var key struct{ PrivateKey string }
 	if err := c.get(ctx, c.path("resources", "sshKey", site), &key); err != nil {
 		return "", err

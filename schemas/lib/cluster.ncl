@@ -6,6 +6,7 @@ let require = fun message holds =>
 in
 let is_count = fun n => std.is_number n && n >= 0 && n <= 5000 && n % 1 == 0 in
 let is_ports = fun text => std.is_string text && std.string.is_match "^[0-9]{1,5}(-[0-9]{1,5})?/(tcp|udp)$" text in
+let Ports = Array (require "expected a port such as \"443/tcp\" or \"30000-32767/udp\"" is_ports) in
 let Budget =
   require
     "expected a number of machines, or a percentage such as \"25%\""
@@ -39,9 +40,9 @@ in
     | doc "Where machines come from."
     = {
       provider
-        | doc "'static draws on the cluster's `hosts`; 'tumblebug makes VMs through CB-Tumblebug."
+        | doc "'static draws on the cluster's `hosts`; 'tumblebug makes VMs through CB-Tumblebug, and 'program through `command`."
         | std.enum.TagOrString
-        | [| 'static, 'tumblebug |]
+        | [| 'static, 'tumblebug, 'program |]
         | default
         = 'static,
       url | doc "For 'tumblebug: the API's base, such as \"http://localhost:1323/tumblebug\"." | String | optional,
@@ -49,11 +50,10 @@ in
       connection | doc "For 'tumblebug: the connection, which picks the cloud and region." | String | optional,
       cidr | doc "For 'tumblebug: the machines' network." | dist.CIDR | default = "10.128.0.0/20",
       admin_cidr | doc "For 'tumblebug: who may reach SSH and the API server." | dist.CIDR | default = "0.0.0.0/0",
-      public_ports
-        | doc "For 'tumblebug: the ports that anyone may reach."
-        | Array (require "expected a port such as \"443/tcp\" or \"30000-32767/udp\"" is_ports)
-        | default
-        = [],
+      admin_ports | doc "For 'tumblebug: other ports that `admin_cidr` may reach." | Ports | default = [],
+      public_ports | doc "For 'tumblebug: the ports that anyone may reach." | Ports | default = [],
+      command | doc "For 'program: the program and its arguments. A path starts at the cluster's folder." | Array String | optional,
+      params | doc "For 'program: where the machines are, such as a region. It is fixed while there are any." | { .. } = {},
     },
 
   Template
@@ -63,9 +63,10 @@ in
         | doc "What to ask the provider for."
         | {
           hosts | doc "For 'static: the hosts to keep for this template. The default is all that none keeps." | Array String | optional,
-          spec | doc "For 'tumblebug: the cloud's instance type." | String | optional,
-          image | doc "For 'tumblebug: the cloud's image." | String | optional,
-          disk_size | doc "For 'tumblebug: the root disk, in GB." | require "expected a whole number" is_count | optional,
+          spec | doc "For a cloud: its instance type." | String | optional,
+          image | doc "For a cloud: its image." | String | optional,
+          disk_size | doc "For a cloud: the root disk, in GB." | require "expected a whole number" is_count | optional,
+          params | doc "For 'program: anything else that it takes, such as a subnet." | { .. } | optional,
         }
         = {},
       bootstrap | doc "Values for the distribution, over the cluster's." | { .. } = {},

@@ -20,6 +20,7 @@ func TestANodeIsAddedThroughTumblebug(t *testing.T) {
 	s := newSite(t, 0, kubeadm)
 	const importImages = "for f in " + lab.Files + "/" + lab.NewVersion + "/images/*.tar " + lab.Files + "/images/busybox.tar; do ctr -n k8s.io images import $f; done"
 	server := tumblebugtest.New(t, tumblebugtest.Cloud{
+		User: lab.User,
 		Boot: func(ctx context.Context, id, key string) (netip.AddrPort, error) {
 			host, err := s.Boot(ctx, id)
 			if err != nil {

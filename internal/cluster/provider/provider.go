@@ -13,11 +13,30 @@ import (
 
 const maxConcurrentProbes = 32
 
+// A Provider is where machines come from: [Static] hosts, or a [Cloud]. Every method may be repeated.
+type Provider interface {
+	// List returns the cluster's machines. It is given those on record, oldest
+	// first. With an error, it still returns those that it could find.
+	List(ctx context.Context, known []Instance) ([]Instance, error)
+	// Find is List for the known machines alone, and waits for no other.
+	Find(ctx context.Context, known []Instance) ([]Instance, error)
+	Create(ctx context.Context, request Request) (Instance, error)
+	// Release takes a machine back. The instance's Machine is empty if List did not show it.
+	Release(ctx context.Context, machine string, instance Instance) error
+	// DeleteDuplicates deletes the other machines that have the instance's name.
+	DeleteDuplicates(ctx context.Context, keep Instance) error
+	// EnsureInfrastructure gets or creates what the machines share, such as a network.
+	EnsureInfrastructure(ctx context.Context) error
+	DeleteInfrastructure(ctx context.Context) error
+}
+
 // An Instance is a machine as its provider knows it. Its JSON is part of the state file.
 type Instance struct {
 	// Machine is its name, and Host that of its static host. A free host has no Machine.
 	Machine string `json:"-"`
 	Host    string `json:"-"`
+	// ID is its cloud's name for it.
+	ID string `json:"id,omitempty"`
 	// Template is the digest of what it was made from.
 	Template string     `json:"-"`
 	Target   ssh.Target `json:"ssh,omitzero"`
@@ -41,12 +60,15 @@ type Request struct {
 	Shape                   Shape
 }
 
-// A Shape is a machine template.
+// A Shape is a machine template. Its JSON is digested, so a new field must be omitted
+// when empty, or every machine would be replaced.
 type Shape struct {
 	Hosts    []string `json:"hosts"`
 	Spec     string   `json:"spec"`
 	Image    string   `json:"image"`
 	DiskSize int      `json:"disk_size"`
+	// Params are for a program.
+	Params map[string]any `json:"params,omitempty"`
 }
 
 // withProbeTimeout treats a host that accepts the login and then hangs, as with a dead

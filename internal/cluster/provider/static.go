@@ -172,7 +172,7 @@ func (s Static) Release(ctx context.Context, _ string, instance Instance) error 
 }
 
 // DeleteDuplicates has nothing to do: List refuses two hosts with one claim.
-func (Static) DeleteDuplicates(context.Context, string) error { return nil }
+func (Static) DeleteDuplicates(context.Context, Instance) error { return nil }
 
 // EnsureInfrastructure has nothing to do: hosts share nothing that planrun makes.
 func (Static) EnsureInfrastructure(context.Context) error { return nil }

@@ -1,6 +1,7 @@
 package tumblebugtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -23,7 +24,11 @@ func (s *Server) Machines() (ids []string) {
 func (s *Server) boot(ns *namespace, n *node) error {
 	g := n.request
 	network, key := resourceID{"vNet", g.VNetID}, resourceID{"sshKey", g.SSHKeyID}
-	needs := []resourceID{network, key, {"image", g.ImageID}, {"spec", g.SpecID}}
+	// An imageId is looked up in the system's catalogue alone, which is empty here.
+	if g.CSPImageName == "" {
+		return fmt.Errorf("the imageKey %s not found by any of ID, CspImageName, GuestOS", g.ImageID)
+	}
+	needs := []resourceID{network, key, {"spec", g.SpecID}}
 	for _, id := range g.SecurityGroupIDs {
 		needs = append(needs, resourceID{"securityGroup", id})
 	}
@@ -52,7 +57,7 @@ func (s *Server) boot(ns *namespace, n *node) error {
 			return err
 		}
 	}
-	s.machines[n], n.Label = true, g.Label
+	s.machines[n], n.Label, n.User = true, g.Label, cmp.Or(s.cloud.User, "cb-user")
 	n.Status, n.PublicIP, n.PrivateIP, n.SSHPort = "Running", address.Addr().String(), address.Addr().String(), int(address.Port())
 	return nil
 }

@@ -1,7 +1,6 @@
 package tumblebugtest
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,7 +9,7 @@ import (
 
 // A group is a request for nodes. Its name is not theirs: they are NAME-1, NAME-2 and so on.
 type group struct {
-	Name, ConnectionName, NodeUserName          string
+	Name, ConnectionName, CSPImageName          string
 	SpecID, ImageID, VNetID, SubnetID, SSHKeyID string
 	SecurityGroupIDs                            []string
 	NodeGroupSize, RootDiskSize                 int
@@ -101,7 +100,7 @@ func (s *Server) provision(ns *namespace, i *infra, groups ...group) reply {
 func (i *infra) add(g group) *node {
 	n := &node{
 		Group: strings.ToLower(g.Name), Status: "Creating", TargetAction: "Create",
-		User: cmp.Or(g.NodeUserName, "cb-user"), request: g, number: 1,
+		request: g, number: 1,
 	}
 	for _, other := range i.Nodes {
 		if other.Group == n.Group {

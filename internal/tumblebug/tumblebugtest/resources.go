@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -84,13 +85,18 @@ func (*Server) createResource(r request) reply {
 	switch {
 	case !r.decode(&made), kind != "image" && !validName.MatchString(made.Name):
 		return fail(http.StatusBadRequest, "%s: The name must follow these rules", made.Name)
-	case made.ConnectionName != Connection:
+	case kind == "vNet" && !strings.Contains(made.ConnectionName, "-"):
+		return fail(http.StatusInternalServerError, "Internal Server Error")
+	case made.ConnectionName != Connection && made.ConnectionName != LaxConnection:
 		return fail(http.StatusInternalServerError, "Cannot find the model.ConnConfig %s", made.ConnectionName)
 	case r.resources[resourceID{kind, made.Name}] != nil:
 		return fail(http.StatusInternalServerError, "The %s %s already exists.", kind, made.Name)
 	}
 	switch {
 	case kind == "vNet" && len(made.Subnets) > 0 && made.Subnets[0].CIDR != "":
+		if subnet := made.Subnets[0].CIDR; made.ConnectionName != LaxConnection && !fits(subnet, made.CIDRBlock) {
+			return fail(http.StatusBadRequest, "subnet CIDR block %s is not valid for vNet CIDR block: %s", subnet, made.CIDRBlock)
+		}
 		made.Status, status = "Available", http.StatusCreated
 	case kind == "securityGroup" && r.resources[resourceID{"vNet", made.VNetID}] != nil:
 		made.Rules = append(stored(made.Rules), rule{Direction: "outbound", Protocol: "ALL", CIDR: anywhere})
@@ -106,6 +112,13 @@ func (*Server) createResource(r request) reply {
 	}
 	r.resources[resourceID{kind, made.Name}] = &made
 	return reply{status, made}
+}
+
+// fits reports whether a subnet is a proper part of its network, and of a size that all clouds take.
+func fits(subnet, network string) bool {
+	inner, _ := netip.ParsePrefix(subnet)
+	outer, _ := netip.ParsePrefix(network)
+	return outer.Contains(inner.Addr()) && inner.Bits() > outer.Bits() && inner.Bits() >= 16
 }
 
 func (r *resource) generateKey() error {

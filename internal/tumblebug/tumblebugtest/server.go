@@ -1,5 +1,5 @@
 // Package tumblebugtest is a double of CB-Tumblebug on loopback. It follows the
-// source of v0.13, oddities included, where that differs from its OpenAPI file.
+// real v0.13, oddities included, where that differs from its OpenAPI file.
 // It shares no code with the client, so that they cannot share a mistake.
 package tumblebugtest
 
@@ -21,7 +21,9 @@ import (
 const (
 	Username   = "operator"
 	Password   = "tumble-s3cret"
-	Connection = "lab-local" // its only cloud
+	Connection = "lab-local"
+	// LaxConnection is a cloud, like OpenStack, for whose networks the server has no rules.
+	LaxConnection = "lax-local"
 )
 
 // A Cloud supplies the server's VMs. With none, a VM is only an address on loopback.
@@ -29,6 +31,8 @@ type Cloud struct {
 	// Boot starts a VM that lets in the key, a line of authorized_keys, and returns where its sshd is.
 	Boot    func(ctx context.Context, id, authorizedKey string) (netip.AddrPort, error)
 	Destroy func(id string) error
+	// User is the account on every VM, whatever a request asks for. The real one is cb-user, the default.
+	User string
 }
 
 // A Server is a running double.

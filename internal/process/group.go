@@ -1,4 +1,4 @@
-package actions
+package process
 
 import (
 	"fmt"
@@ -11,9 +11,9 @@ import (
 // without another word. The next run would otherwise start a second copy beside it.
 const keeperScript = `read -r group || exit; read -r _ && exit; kill -s TERM -- "-$group"; rm -rf "$1"; sleep 2; kill -s KILL -- "-$group"`
 
-// runInGroup runs a command so that neither it nor its children outlive its
+// Run runs a command so that neither it nor its children outlive its
 // context, or planrun. If planrun is killed, the folder scratch goes too.
-func runInGroup(cmd *exec.Cmd, scratch string) error {
+func Run(cmd *exec.Cmd, scratch string) error {
 	keeper := exec.Command("/bin/sh", "-c", keeperScript, "planrun-keeper", scratch)
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	orders, err := keeper.StdinPipe()
