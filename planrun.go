@@ -18,6 +18,7 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/chart"
+	"github.com/planrun/planrun/internal/checkout"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/secret"
@@ -42,6 +43,8 @@ type Options struct {
 	RollbackOnFailure bool
 	// HistoryMax is how many revisions are kept to roll back to. The default is 10.
 	HistoryMax int
+	// Message is kept with the run in the history, up to 500 bytes of it.
+	Message string
 
 	// Timeout bounds each step. The default is 5 minutes.
 	Timeout time.Duration
@@ -115,6 +118,7 @@ func Apply(ctx context.Context, cluster *Cluster, service *Service, operation st
 	if err := cluster.bind(ctx, &d, service.clusterID); err != nil {
 		return Result{}, err
 	}
+	d.Checkout = checkout.Of(ctx, service.dir)
 	d.Render = service.taskserv.Renderer(d.Actions, chart.View{Server: chart.NewServer(ctx, d.Client), Adopt: d.Adopt})
 	return d.Run(ctx, task)
 }
@@ -170,7 +174,7 @@ func (o Options) deployer(mask *secret.Mask, actionsFor func(*engine.Plan) engin
 		Options: pass.Options{Adopt: o.Adopt, ForceConflicts: o.ForceConflicts, Prune: o.Prune, NoResume: o.NoResume, FailAfter: o.FailAfter},
 		DryRun:  o.DryRun, NoPreflight: o.NoPreflight, RollbackOnFailure: o.RollbackOnFailure, HistoryMax: max(o.HistoryMax, 0),
 		Timeout: cmp.Or(o.Timeout, engine.DefaultTimeout), LockTimeout: max(cmp.Or(o.LockTimeout, deploy.DefaultLockTimeout), 0),
-		SSH: o.SSH.internal(),
+		SSH: o.SSH.internal(), Note: o.Message,
 	}}
 	if o.Report != nil {
 		var mu sync.Mutex

@@ -1,7 +1,9 @@
 package planrun
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
@@ -54,6 +56,8 @@ type Service struct {
 	taskserv *taskserv.Taskserv
 	bundle   *bundle.Bundle
 	loader   *load.Loader
+	// dir is the folder whose git commit the history records.
+	dir string
 	// clusterID is what the service's environment pins, if anything.
 	clusterID string
 	// owner is nil unless it is a workspace's. external is why it may not be written to.
@@ -84,12 +88,13 @@ func loadService(ctx context.Context, loader *load.Loader, arg string) (*Service
 	if err != nil {
 		return nil, inputError(loader.Mask, err)
 	}
-	service := &Service{taskserv: loaded, bundle: loaded.Bundle(ctx, loader.ActionsFor), loader: loader}
+	service := &Service{taskserv: loaded, bundle: loaded.Bundle(ctx, loader.ActionsFor), loader: loader, dir: cmp.Or(loaded.Folder.Dir, loader.Dir)}
 	if name, isService := load.ServiceNamedBy(arg); isService {
 		space, _ := loader.Workspace(ctx) // it has been read
 		if err := space.RequireTarget(); err != nil {
 			return nil, inputError(loader.Mask, err)
 		}
+		service.dir = filepath.Dir(space.Path)
 		service.clusterID, service.owner, service.external = space.Environment.ClusterID, space.Owner(name), space.Service(name).RequireOwn()
 	}
 	if ctx.Err() != nil {

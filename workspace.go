@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/checkout"
 	"github.com/planrun/planrun/internal/cluster"
 	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/workspace"
@@ -161,5 +163,6 @@ func (w *Workspace) reach(ctx context.Context, cluster *Cluster, fleet *workspac
 	if err := cluster.bind(ctx, &fleet.Deployer, w.space.Environment.ClusterID); err != nil {
 		return err
 	}
+	fleet.Deployer.Checkout = checkout.Of(ctx, filepath.Dir(w.space.Path))
 	return cluster.ping(ctx)
 }

@@ -100,7 +100,7 @@ func (s *Step) Blank() bool { return s.File != nil && s.File.Blank }
 
 // Title is the action and its file, such as "apply deployment".
 func (s *Step) Title() string {
-	if s.File == nil {
+	if s.File == nil || s.File.Name == "" {
 		return s.Action
 	}
 	return s.Action + " " + s.File.Name

@@ -50,7 +50,7 @@ func (a *app) root() *cli.Command {
 		Commands: slices.Concat(
 			inCategory("Run", a.operationCommand("init"), a.operationCommand("update"), a.operationCommand("delete"),
 				a.operationCommand("restart"), a.runCommand(), a.rollbackCommand(), a.unprotectCommand()),
-			inCategory("Inspect", a.diffCommand(), a.statusCommand(), a.historyCommand()),
+			inCategory("Inspect", a.lsCommand(), a.diffCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand()),
 			inCategory("Workspace", a.upCommand(), a.downCommand(), a.lockCommand(), a.outdatedCommand(), a.graphCommand(), a.helmCommand()),
 			inCategory("Machines", a.clusterCommand()),
 			inCategory("Write", a.newCommand(), a.listCommand(), a.valuesCommand(), a.planCommand(), a.renderCommand(),

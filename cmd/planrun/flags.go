@@ -60,6 +60,7 @@ func (a *app) runFlags(options *planrun.Options) []cli.Flag {
 		},
 		&cli.BoolFlag{Name: "no-preflight", Usage: "start the steps without trying them first; the guards stay on", Destination: &options.NoPreflight},
 		&cli.IntFlag{Name: "history-max", Usage: "how many revisions to keep for a rollback", Value: deploy.DefaultHistoryMax, Destination: &options.HistoryMax, Validator: positive[int]},
+		&cli.StringFlag{Name: "message", Aliases: []string{"m"}, Usage: "a `TEXT` to keep with the run in the history", Destination: &options.Message},
 		lockFlag(options),
 	)
 }

@@ -21,6 +21,7 @@ const (
 var globalsOf = map[string]string{
 	"up":          forCluster + forHosts + forNickel + forOutput,
 	"down":        forCluster + forHosts + forNickel + forOutput,
+	"ls":          forCluster + forOutput + " namespace",
 	"lock":        forNickel + forOutput,
 	"outdated":    forNickel + forOutput,
 	"graph":       forValues + forNickel,

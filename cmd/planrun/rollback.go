@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/urfave/cli/v3"
 
@@ -21,9 +20,9 @@ func (a *app) rollbackCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			revision, err := strconv.Atoi(args[1])
-			if args[1] != "" && (err != nil || revision < 1) {
-				return usageError(command, "REVISION is a number from `planrun history`, not %q", args[1])
+			revision, err := revisionNumber(command, args[1])
+			if args[1] != "" && err != nil {
+				return err
 			}
 			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
 				result, err := planrun.Rollback(ctx, t.cluster, instance, revision, t.options)

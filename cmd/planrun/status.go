@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -12,9 +13,12 @@ import (
 
 func (a *app) statusCommand() *cli.Command {
 	var options planrun.Options
+	var verbose bool
 	return &cli.Command{
 		Name: "status", Usage: "show health, drift, leftovers and the last run", ArgsUsage: "[TASKSERV]",
-		Flags: []cli.Flag{a.envFlag(), parallelFlag(&options)},
+		Flags: []cli.Flag{a.envFlag(), parallelFlag(&options),
+			&cli.BoolFlag{Name: "verbose", Usage: "list every object of every service, not only those in trouble", Destination: &verbose},
+		},
 		Description: "Compares an instance, or with no argument every service of planrun.ncl, with its last successful\n" +
 			"revision. Writes nothing. Exits 3 if anything is missing, unready, drifted or left over.\n\n" +
 			"   planrun status wireguard\n   planrun status --env prod",
@@ -26,7 +30,12 @@ func (a *app) statusCommand() *cli.Command {
 			if args[0] == "" {
 				return a.onWorkspace(ctx, options, func(t target) error {
 					statuses, err := planrun.WorkspaceStatus(ctx, t.cluster, t.workspace, t.options)
-					return cmp.Or(err, a.printStatus(statuses...))
+					return cmp.Or(err, a.printStatus(statuses, func() {
+						report.Statuses(a.out, statuses, verbose)
+						if err == nil {
+							report.StatusSummary(a.out, t.cluster.String(), statuses, 0)
+						}
+					}))
 				})
 			}
 			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
@@ -34,26 +43,20 @@ func (a *app) statusCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				return a.printStatus(status)
+				return a.printStatus([]*planrun.InstanceStatus{status}, func() { report.Status(a.out, status) })
 			})
 		},
 	}
 }
 
-func (a *app) printStatus(statuses ...*planrun.InstanceStatus) (result error) {
-	for _, status := range statuses {
-		line := struct {
-			Type string `json:"type"`
-			*planrun.InstanceStatus
-		}{"status", status}
-		if !a.wantsJSON() {
-			report.Status(a.out, status)
-		} else if err := report.Line(a.out, line); err != nil {
-			return err
-		}
-		if status.Differs() {
-			result = exitStatus(exitDiffers)
-		}
+func (a *app) printStatus(statuses []*planrun.InstanceStatus, asText func()) error {
+	if !a.wantsJSON() {
+		asText()
+	} else if err := report.Lines(a.out, "status", statuses...); err != nil {
+		return err
 	}
-	return result
+	if slices.ContainsFunc(statuses, (*planrun.InstanceStatus).Differs) {
+		return exitStatus(exitDiffers)
+	}
+	return nil
 }

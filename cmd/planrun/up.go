@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun"
+	"github.com/planrun/planrun/internal/report"
 )
 
 func (a *app) upCommand() *cli.Command {
@@ -20,7 +22,11 @@ func (a *app) upCommand() *cli.Command {
 			"   planrun up --env prod --dry-run\n   planrun up shop",
 		Action: func(ctx context.Context, command *cli.Command) error {
 			return a.onWorkspace(ctx, options, func(t target) error {
+				began := time.Now()
 				results, err := planrun.Up(ctx, t.cluster, t.workspace, t.options, command.Args().Slice()...)
+				if !a.wantsJSON() && len(results) > 0 && ctx.Err() == nil {
+					report.UpSummary(a.out, results, options.DryRun, time.Since(began))
+				}
 				return exitFor(err, results...)
 			})
 		},

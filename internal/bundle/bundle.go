@@ -32,6 +32,7 @@ type Bundle struct {
 	Placeholders []string
 	// CredentialDirs has, for a credential whose paths do not start at its plan's Dir, the folder that they start at.
 	CredentialDirs map[string]string
+	Origin         Origin
 
 	// The bundle of a stored revision also has the OtherObjects that were declared
 	// then, and the custom resources that were Replaceable.

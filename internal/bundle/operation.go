@@ -15,6 +15,9 @@ const (
 	Delete = "delete"
 )
 
+// Purge names the run that removes what a delete has kept.
+const Purge = "purge"
+
 // An Operation is a plan, with what each of its steps does to which object.
 type Operation struct {
 	Plan *engine.Plan
@@ -22,6 +25,8 @@ type Operation struct {
 	Steps []*Step
 	// Restores is the revision that a rollback goes back to.
 	Restores int
+	// Purges tells planrun's own purge from an author's operation of that name.
+	Purges bool
 
 	byNumber map[string]*Step
 	byObject map[kube.ID][]*Step
@@ -93,7 +98,7 @@ func (o *Operation) Deploys() bool {
 }
 
 // Uninstalls reports whether the operation removes the instance.
-func (o *Operation) Uninstalls() bool { return o.Plan.Operation == Delete }
+func (o *Operation) Uninstalls() bool { return o.Plan.Operation == Delete || o.Purges }
 
 // Step finds the step that the engine is running.
 func (o *Operation) Step(step *engine.Step) *Step { return o.byNumber[step.Number] }

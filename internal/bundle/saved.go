@@ -28,6 +28,7 @@ type Saved struct {
 	Warnings     []string          `json:"warnings,omitempty"`
 	OtherObjects []kube.ID         `json:"other_objects,omitempty"`
 	Replaceable  []kube.ID         `json:"replaceable,omitempty"`
+	Origin       Origin            `json:"origin,omitzero"`
 
 	CredentialDirs map[string]string `json:"credential_dirs,omitempty"`
 }
@@ -83,7 +84,7 @@ func (b *Bundle) Save() (*Saved, error) {
 	}
 	s := &Saved{
 		Namespace: b.Namespace, Name: b.Name, UserValues: b.UserValues, Inputs: b.Inputs, Warnings: b.Warnings,
-		OtherObjects: b.OtherObjects, Replaceable: b.Replaceable, CredentialDirs: b.CredentialDirs,
+		OtherObjects: b.OtherObjects, Replaceable: b.Replaceable, Origin: b.Origin, CredentialDirs: b.CredentialDirs,
 	}
 	for _, unrendered := range b.Unrendered {
 		s.Unrendered = append(s.Unrendered, savedUnrendered(unrendered))
@@ -129,7 +130,7 @@ func saveFile(file *engine.File) savedFile {
 func (s *Saved) Open(actionsFor func(*engine.Plan) engine.Actions) (*Bundle, error) {
 	b := &Bundle{
 		Instance: Instance{Namespace: s.Namespace, Name: s.Name}, UserValues: s.UserValues, Inputs: s.Inputs, Warnings: s.Warnings,
-		OtherObjects: s.OtherObjects, Replaceable: s.Replaceable, CredentialDirs: s.CredentialDirs,
+		OtherObjects: s.OtherObjects, Replaceable: s.Replaceable, Origin: s.Origin, CredentialDirs: s.CredentialDirs,
 	}
 	for _, unrendered := range s.Unrendered {
 		b.Unrendered = append(b.Unrendered, Unrendered(unrendered))

@@ -145,5 +145,8 @@ func (c *Chart) warnOfUnknownValues() {
 	}
 }
 
+// Identity returns the name and the version in the chart's Chart.yaml.
+func (c *Chart) Identity() (name, version string) { return c.helm.Name(), c.helm.Metadata.Version }
+
 // LooksUp reports whether the chart may read objects from the cluster.
 func (c *Chart) LooksUp() bool { return c.mentions("lookup") }

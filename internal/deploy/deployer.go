@@ -38,6 +38,8 @@ type Options struct {
 	RollbackOnFailure bool
 	// HistoryMax is how many revisions are kept to roll back to.
 	HistoryMax int
+	// Note is the user's message for the history.
+	Note string
 	// Timeout bounds each step, and each phase around the steps.
 	Timeout, LockTimeout time.Duration
 	// SSH configures the connections of steps on hosts.
@@ -56,6 +58,8 @@ type Deployer struct {
 	Owner *state.Owner
 	// Render, if set, gives the bundle again for what the cluster holds. One with charts needs that.
 	Render func(context.Context, *pass.State) *bundle.Bundle
+	// Checkout, if set, says which commit the files are of. Only a run that writes asks.
+	Checkout func() bundle.Checkout
 	// Report, if set, receives the events.
 	Report func(engine.Event)
 	Options
@@ -75,6 +79,8 @@ type Result struct {
 	Changes []Change
 	// Differs means that a preview found work to do.
 	Differs bool
+	// BlockedBy names the service whose failure kept this one from being run.
+	BlockedBy string
 }
 
 // A Change is what one step did, or would do, to one object.

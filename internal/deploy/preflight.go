@@ -47,6 +47,9 @@ func (r *run) preflight(ctx context.Context) error {
 	}
 	var loading sync.WaitGroup
 	defer loading.Wait()
+	if r.Checkout != nil && !r.DryRun {
+		go r.Checkout() // git answers while the server does
+	}
 	if r.task.Deploys() && !r.task.Uninstalls() && !r.DryRun {
 		// The end of the run needs to know, and here it costs no time.
 		options := r.Options // a copy, as NoResume may be set meanwhile

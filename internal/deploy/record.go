@@ -45,6 +45,7 @@ func (r *run) recordSuccess(ctx context.Context) error {
 		return err
 	}
 	revision.ForgetSecrets(ctx, p.Pass)
+	revision.RememberImages(p.Pass)
 
 	isNew := j.IsNewRevision()
 	orphans, err := j.Succeed(ctx, snapshot, cmp.Or(r.HistoryMax, DefaultHistoryMax))

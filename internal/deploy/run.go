@@ -143,6 +143,8 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if r.claims && r.task.Deploys() {
 		r.pass.Journal.Edit(func(record *state.Record) { record.Owner = r.Owner })
 	}
+	r.pass.Volumes.RememberSeries()
+	revision.Describe(ctx, r.pass.Pass, r.origin(), r.Note)
 
 	if r.pass.Journal.Resumes() {
 		r.say(engine.EventNote, "resuming revision %d, which did not finish", r.pass.Journal.Revision())

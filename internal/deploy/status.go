@@ -48,10 +48,11 @@ type ObjectStatus struct {
 
 // Differs reports whether anything is not as the last revision declared it.
 func (s *Status) Differs() bool {
-	return !s.Installed || len(s.Problems) > 0 || slices.ContainsFunc(s.Objects, func(o ObjectStatus) bool {
-		return !o.Ready || o.Drift != "" || o.Leftover
-	})
+	return !s.Installed || len(s.Problems) > 0 || slices.ContainsFunc(s.Objects, ObjectStatus.Differs)
 }
+
+// Differs reports whether the object is unready, has drifted or is a leftover.
+func (o ObjectStatus) Differs() bool { return !o.Ready || o.Drift != "" || o.Leftover }
 
 // Status examines an instance. It writes nothing, and needs no templates.
 func (d Deployer) Status(ctx context.Context, instance bundle.Instance) (*Status, error) {

@@ -30,6 +30,8 @@ type Client struct {
 	// Context and Kubeconfigs are how the cluster was found, if a kubeconfig named it.
 	Context     string
 	Kubeconfigs []string
+	// Namespace is the context's, if a kubeconfig named the cluster.
+	Namespace string
 
 	config    *rest.Config
 	rest      *rest.RESTClient
@@ -59,6 +61,7 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
+	client.Namespace, _, _ = loader.Namespace() // the kubeconfig has been read
 	if raw, err := loader.RawConfig(); err == nil && cmp.Or(contextName, raw.CurrentContext) != "" {
 		client.Context, client.Kubeconfigs = cmp.Or(contextName, raw.CurrentContext), rules.GetLoadingPrecedence()
 		client.Target = fmt.Sprintf("%s (%s)", client.Context, client.Target)

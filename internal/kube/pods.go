@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,8 @@ type LogQuery struct {
 	Follow   bool
 	// Tail is how many of the last lines to return, or 0 for all.
 	Tail int
+	// Since, if set, leaves out the lines from before that second.
+	Since time.Time
 }
 
 // Log opens a container's log.
@@ -30,6 +33,9 @@ func (c *Client) Log(ctx context.Context, pod Ref, query LogQuery) (io.ReadClose
 		Param("previous", strconv.FormatBool(query.Previous)).Param("follow", strconv.FormatBool(query.Follow))
 	if query.Tail > 0 {
 		request.Param("tailLines", strconv.Itoa(query.Tail))
+	}
+	if !query.Since.IsZero() {
+		request.Param("sinceTime", query.Since.UTC().Format(time.RFC3339))
 	}
 	stream, err := request.SetHeader("Accept", "*/*").Stream(ctx)
 	return stream, pod.wrap(err)

@@ -1,41 +1,111 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
+	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy"
+	"github.com/planrun/planrun/internal/text"
 )
 
-// Status prints an instance's status.
+// Status prints all of an instance's status, and a verdict.
 func Status(out Stream, status *deploy.Status) {
+	out.Linef("%s on %s", headlineOf(out, status), status.Target)
+	writeDetails(out, status, true)
+	if status.Installed {
+		out.Linef("%s", verdictOf(out, status))
+	}
+}
+
+// Statuses prints a line for each service, and under it what is wrong, or with all everything.
+func Statuses(out Stream, statuses []*deploy.Status, all bool) {
+	width := 0
+	for _, status := range statuses {
+		width = max(width, len(headlineOf(out, status)))
+	}
+	for _, status := range statuses {
+		headline := headlineOf(out, status)
+		out.Linef("%s%*s  %s", headline, width-len(headline), "", verdictOf(out, status))
+		writeDetails(out, status, all)
+	}
+}
+
+// StatusSummary prints the last line of a workspace's status.
+func StatusSummary(out Stream, target string, statuses []*deploy.Status, orphans int) {
+	var troubled []string
+	for _, status := range statuses {
+		if status.Differs() {
+			troubled = append(troubled, status.Service)
+		}
+	}
+	verdict := out.Paint(Green, "all healthy")
+	if len(troubled) > 0 {
+		verdict = fmt.Sprintf("%d healthy, %s (%s)", len(statuses)-len(troubled),
+			out.Paint(Red, fmt.Sprintf("%d not", len(troubled))), strings.Join(troubled, ", "))
+	}
+	if orphans > 0 {
+		verdict += "; " + out.Paint(Yellow, text.Count(orphans, "instance")+" that planrun.ncl no longer has")
+	}
+	out.Linef("%s on %s: %s", out.Paint(Bold, text.Count(len(statuses), "service")), target, verdict)
+}
+
+func headlineOf(out Stream, status *deploy.Status) string {
 	subject := status.Namespace + "/" + status.Name
 	if status.Service != "" {
 		subject = status.Service + ": " + subject
 	}
-	state := "is not installed"
-	if status.Installed {
-		state = fmt.Sprintf("is at revision %d", status.Revision)
+	if !status.Installed {
+		return out.Paint(Bold, subject) + " is not installed"
 	}
-	out.Linef("%s %s on %s", out.Paint(Bold, subject), state, status.Target)
-	if run := status.LastRun; run != nil {
-		out.Linef("last run: %s, %s, by %s at %s", describeRun(*run), run.Status, run.By, run.Started.Local().Format(time.DateTime))
+	return fmt.Sprintf("%s is at revision %d", out.Paint(Bold, subject), status.Revision)
+}
+
+// verdictOf counts what is wrong with an instance. It is empty for one that is not installed.
+func verdictOf(out Stream, status *deploy.Status) string {
+	if !status.Installed {
+		return ""
+	}
+	var unready, drifted, leftover int
+	for _, object := range status.Objects {
+		if !object.Ready {
+			unready++
+		}
+		if object.Drift != "" {
+			drifted++
+		}
+		if object.Leftover {
+			leftover++
+		}
+	}
+	facts := counted(count{unready, "not ready"}, count{drifted, "drifted"}, count{leftover, "left over"})
+	if len(status.Problems) > 0 {
+		facts = append(facts, text.Count(len(status.Problems), "warning"))
+	}
+	if len(facts) == 0 {
+		return out.Paint(Green, "healthy") + ", " + text.Count(len(status.Objects), "object")
+	}
+	return out.Paint(Red, "needs attention") + ": " + strings.Join(facts, ", ")
+}
+
+func writeDetails(out Stream, status *deploy.Status, all bool) {
+	if run := status.LastRun; run != nil && (all || run.Status != engine.Done) {
+		out.Linef("  last run: %s, %s, by %s at %s", describeRun(*run), run.Status, run.By, run.Started.Local().Format(time.DateTime))
 		if run.Message != "" {
-			out.Linef("  %s", Printable(run.Message))
+			out.Linef("    %s", Printable(run.Message))
 		}
 	}
 	if status.LockedBy != "" {
-		out.Linef("locked by %s", status.LockedBy)
+		out.Linef("  locked by %s", status.LockedBy)
 	}
-
+	objects := slices.DeleteFunc(slices.Clone(status.Objects), func(object deploy.ObjectStatus) bool { return !all && !object.Differs() })
 	width := 0
-	for _, object := range status.Objects {
+	for _, object := range objects {
 		width = max(width, len(object.Object))
 	}
-	for _, object := range status.Objects {
+	for _, object := range objects {
 		out.Linef("  %-*s  %s", width, object.Object, strings.Join(factsOf(out, object), ", "))
 		out.Diff(object.Diff)
 	}
@@ -66,22 +136,6 @@ func factsOf(out Stream, object deploy.ObjectStatus) []string {
 		facts = append(facts, out.Paint(Yellow, "drift: ")+Printable(object.Drift))
 	}
 	return facts
-}
-
-// History prints an instance's runs as a table.
-func History(out Stream, history []deploy.Revision) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	rows := Stream{Writer: table}
-	rows.Linef("REVISION\tSTARTED\tOPERATION\tSTATUS\tBY\tNOTE")
-	for _, run := range history {
-		restorable := "-"
-		if run.Restorable {
-			restorable = "can be rolled back to"
-		}
-		rows.Linef("%d\t%s\t%s\t%s\t%s\t%s", run.Number, run.Started.Local().Format(time.DateTime),
-			describeRun(run), run.Status, run.By, cmp.Or(Printable(run.Message), restorable))
-	}
-	return table.Flush()
 }
 
 func describeRun(run deploy.Revision) string {

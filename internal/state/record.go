@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -43,6 +44,8 @@ type Record struct {
 	// StatefulSetSecrets names the Secrets that go with the claims of the instance's
 	// StatefulSets, which may be made when no run is there to annotate them.
 	StatefulSetSecrets []string `json:"setSecrets,omitempty"`
+	// ClaimSeries names the claims that its StatefulSets have made, each without its pod's ordinal.
+	ClaimSeries []kube.ID `json:"claimSeries,omitempty"`
 	// ForeignClaimSecrets lists, by UID, the Secrets that go with each claim that planrun
 	// uses and may not annotate.
 	ForeignClaimSecrets map[string][]string `json:"borrowed,omitempty"`
@@ -53,6 +56,8 @@ type Record struct {
 	// ConfigDigests holds, for each workload that restarts on a change, a digest of
 	// each ConfigMap and Secret as its pods started with it.
 	ConfigDigests map[string]map[string]string `json:"configs,omitempty"`
+	// Images holds the image of each container of each workload, as of the last successful revision.
+	Images map[string]map[string]string `json:"images,omitempty"`
 
 	// History lists recent runs, oldest first.
 	History []Revision `json:"history,omitempty"`
@@ -90,6 +95,11 @@ type Revision struct {
 	Deploys bool `json:"deploys,omitempty"`
 	// Restores is the revision that a rollback goes back to.
 	Restores int `json:"restores,omitempty"`
+	// Origin is what the run was made from, and Note is the user's --message.
+	Origin bundle.Origin `json:"origin,omitzero"`
+	Note   string        `json:"note,omitempty"`
+	// Images are the changes that the run makes to [Record.Images].
+	Images []ImageChange `json:"images,omitempty"`
 	// Snapshot is set on a successful run that can still be rolled back to.
 	Snapshot *SnapshotRef `json:"snapshot,omitempty"`
 
@@ -98,6 +108,12 @@ type Revision struct {
 	// for a resumed attempt, and go when the run succeeds.
 	Completed map[string]map[string]string `json:"completed,omitempty"`
 	RolledOut []kube.ID                    `json:"rolled,omitempty"`
+}
+
+// An ImageChange is an image that replaces another. From is empty for a new container.
+type ImageChange struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to"`
 }
 
 // Last returns the latest run, or nil.
@@ -192,7 +208,7 @@ func (r *Record) Clone() *Record {
 	clone := *r
 	clone.Protected, clone.ForeignClaimSecrets = cloneMap(r.Protected), cloneMap(r.ForeignClaimSecrets)
 	clone.ReplicaCounts, clone.ConfigDigests = cloneMap(r.ReplicaCounts), cloneMap(r.ConfigDigests)
-	clone.History = slices.Clone(r.History)
+	clone.Images, clone.History = cloneMap(r.Images), slices.Clone(r.History)
 	if last := clone.Last(); last != nil {
 		last.Completed = maps.Clone(last.Completed)
 	}

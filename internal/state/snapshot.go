@@ -29,6 +29,11 @@ type Snapshot struct {
 	Secrets    []string `json:"secrets,omitempty"`
 	// ReplaceStalePods repeats the plan's consent, for a rollback's wait.
 	ReplaceStalePods bool `json:"replaceStalePods,omitempty"`
+	// Values are the instance's values as JSON, without their secrets.
+	Values string `json:"values,omitempty"`
+	// Delete is the delete operation, as the JSON of a [bundle.Saved]. NoDelete says why there is none.
+	Delete   string `json:"delete,omitempty"`
+	NoDelete string `json:"noDelete,omitempty"`
 }
 
 // A SnapshotFile is the objects of one step.

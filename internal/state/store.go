@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/planrun/planrun/internal/kube"
 )
@@ -23,6 +24,8 @@ const FormatVersion = 2
 
 // InstanceLabel marks the objects that hold an instance's state, with its name.
 const InstanceLabel = "planrun/state-of"
+
+const recordType = "planrun/state"
 
 const (
 	// A Secret holds 1 MiB.
@@ -48,12 +51,16 @@ func (s *Store) ref() kube.Ref { return kube.Secrets.Ref(s.Namespace, "planrun."
 
 // Load returns the record, which is empty if the instance has none.
 func (s *Store) Load(ctx context.Context) (*Record, error) {
-	record := &Record{}
 	secret, err := s.Client.Get(ctx, s.ref())
 	if err != nil || secret == nil {
 		s.version, s.stored = "", nil
-		return record, err
+		return &Record{}, err
 	}
+	return s.decode(secret)
+}
+
+func (s *Store) decode(secret *kube.Object) (*Record, error) {
+	record := &Record{}
 	payload, err := payloadOf(secret)
 	if err != nil {
 		return nil, err
@@ -85,7 +92,7 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 		return fmt.Errorf("an inventory of %d objects does not fit in a Secret; split the taskserv", len(record.Inventory))
 	}
 	usesBase := slices.ContainsFunc(record.Snapshots(), SnapshotRef.hasBase)
-	secret := s.secret(s.ref(), "planrun/state", payload, usesBase)
+	secret := s.secret(s.ref(), recordType, payload, usesBase)
 	var saved *kube.Object
 	if s.version == "" {
 		saved, err = s.Client.Create(ctx, s.ref(), secret, kube.Write{})
@@ -104,6 +111,14 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	}
 	s.version, s.stored = saved.GetResourceVersion(), plain
 	return nil
+}
+
+// Remove deletes the snapshots, and then the record.
+func (s *Store) Remove(ctx context.Context) error {
+	if err := s.PruneSnapshots(ctx, &Record{}); err != nil {
+		return err
+	}
+	return s.Client.Delete(ctx, s.ref(), metav1.DeleteOptions{})
 }
 
 func (s *Store) secret(ref kube.Ref, kind string, payload []byte, usesBase bool) *kube.Object {

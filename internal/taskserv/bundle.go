@@ -66,7 +66,7 @@ func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) eng
 			b.Unrendered = append(b.Unrendered, bundle.Unrendered{Operation: operation, Reason: t.Mask.Text(err.Error())})
 		}
 	}
-	b.Provisional, b.Warnings = e.outlined, t.Warnings()
+	b.Provisional, b.Warnings, b.Origin = e.outlined, t.Warnings(), t.origin()
 	if err := t.patcher.RequireMatches(); err != nil && b.Complete() && !b.Provisional {
 		b.Operations = slices.DeleteFunc(b.Operations, func(o *bundle.Operation) bool { return o.Deploys() && !o.Uninstalls() })
 		b.Unrendered = []bundle.Unrendered{{Operation: bundle.Init, Reason: err.Error()}, {Operation: bundle.Update, Reason: err.Error()}}

@@ -33,6 +33,8 @@ type Folder struct {
 	Dir string
 	// Root is the package or the checkout that a remote taskserv came in. It is empty for any other.
 	Root string
+	// Version is what planrun.lock pins for a remote taskserv.
+	Version string
 	// Files reaches nothing outside the folder.
 	Files fs.FS
 

@@ -25,7 +25,7 @@ func (l Loader) Fetch(ctx context.Context, location source.Location) (*Folder, e
 	}
 	folder, err := openAs(found.Path, name+"@"+source.Pin{Version: found.Version}.Short())
 	if err == nil {
-		folder.Name, folder.Root = name, found.Root
+		folder.Name, folder.Root, folder.Version = name, found.Root, source.Pin{Version: found.Version}.Short()
 	}
 	return folder, err
 }

@@ -67,6 +67,8 @@ type openSource struct {
 	release *chart.Release
 	output  *chart.Output
 	shown   string
+	// pin is empty for a local source.
+	pin source.Pin
 }
 
 // Sources lists the charts, kustomizations and manifests that the taskserv uses.
@@ -114,7 +116,7 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	if t.confined && !wanted.IsRemote() {
 		found.Root = t.Folder.Root
 	}
-	opened := &openSource{spec: spec, shown: found.Path, output: &chart.Output{}}
+	opened := &openSource{spec: spec, shown: found.Path, output: &chart.Output{}, pin: source.Pin{Version: found.Version, Digest: found.Digest}}
 	if wanted.IsRemote() {
 		opened.shown = wanted.String()
 	} else if here, err := os.Getwd(); err == nil && strings.HasPrefix(found.Path, here+"/") {
@@ -274,6 +276,7 @@ func (l Loader) ofSource(request Request) (*Taskserv, error) {
 	t, err := l.newTaskserv(request, answer{Taskserv: values, Plan: plan})
 	if err == nil {
 		t.specs = map[string]SourceSpec{string(found.Kind): spec}
+		t.isSource = true
 		t.Folder = EmptyFolder(t.Folder.Name, "") // it has no programs
 	}
 	return t, err

@@ -45,6 +45,8 @@ type Taskserv struct {
 
 	// confined marks a remote taskserv that is not trusted.
 	confined bool
+	// isSource marks a service that is only a chart, a kustomization or manifests.
+	isSource bool
 
 	loader Loader
 	// base is the folder from which the paths of its sources start.

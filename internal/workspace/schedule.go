@@ -79,7 +79,7 @@ func (s schedule) perform(ctx context.Context, service *Service) {
 	defer close(this.done)
 	s.awaitEarlier(service)
 	if this.culprit != "" && ctx.Err() == nil {
-		this.result.Message = "skipped, because " + this.culprit + " failed"
+		this.result.BlockedBy, this.result.Message = this.culprit, "skipped, because "+this.culprit+" failed"
 		s.announce(service, engine.Event{Type: engine.EventRunFinished, Status: engine.Skipped, Message: this.result.Message})
 		return
 	}

@@ -11,17 +11,26 @@ import (
 
 // Diff returns a masked, unified diff from the live object, which may be nil, to the planned one.
 func Diff(mask *secret.Mask, live, planned *kube.Object) string {
-	after := content(planned)
-	shownAfter := mask.Object(after)
-	var old []byte
-	if live != nil {
-		before := content(live)
-		shownBefore := mask.Object(before)
-		markChanged(before, after, shownBefore, shownAfter)
-		old, _ = manifest.Marshal(shownBefore) // it came from JSON
+	return DiffBetween(mask, "live", "planned", live, planned)
+}
+
+// DiffBetween is [Diff] for any two versions of an object. Either may be nil.
+func DiffBetween(mask *secret.Mask, fromName, toName string, from, to *kube.Object) string {
+	var plain, shown [2]map[string]any
+	for i, object := range []*kube.Object{from, to} {
+		if object != nil {
+			plain[i] = content(object)
+			shown[i] = mask.Object(plain[i])
+		}
 	}
-	fresh, _ := manifest.Marshal(shownAfter)
-	return text.Diff("live", "planned", string(old), string(fresh))
+	markChanged(plain[0], plain[1], shown[0], shown[1])
+	var written [2][]byte
+	for i, object := range shown {
+		if object != nil {
+			written[i], _ = manifest.Marshal(object) // it came from JSON
+		}
+	}
+	return text.Diff(fromName, toName, string(written[0]), string(written[1]))
 }
 
 // DiffOfReplacing compares only the fields that a manifest sets. The server cannot

@@ -133,7 +133,11 @@ func (g Guard) refuseFor(d deletion, others []string) error {
 	if more := len(others) - othersShown; more > 0 {
 		others = append(others[:othersShown], fmt.Sprintf("and %d more", more))
 	}
-	return d.refuse(HoldsOthers, "it holds objects that are not %s's: %s; remove them, or the 'delete step", g.Task.Instance, strings.Join(others, ", "))
+	advice := "remove them, or the 'delete step"
+	if g.Task.Purges {
+		advice = "it is left to them"
+	}
+	return d.refuse(HoldsOthers, "it holds objects that are not %s's: %s; %s", g.Task.Instance, strings.Join(others, ", "), advice)
 }
 
 // CheckOwnNamespace comes before the instance's own namespace is deleted. The

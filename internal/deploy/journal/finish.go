@@ -80,5 +80,8 @@ func (j *Journal) PruneSnapshots(ctx context.Context) error {
 // Forget removes an object from the record, because it is gone or is another's.
 func (j *Journal) Forget(id kube.ID) {
 	j.Inventory.Remove(id)
-	j.Edit(func(record *state.Record) { delete(record.ConfigDigests, id.String()) })
+	j.Edit(func(record *state.Record) {
+		delete(record.ConfigDigests, id.String())
+		delete(record.Images, id.String())
+	})
 }

@@ -85,6 +85,13 @@ func Read[T any](j *Journal, part func(*state.Record) T) (value T) {
 	return value
 }
 
+// Describe sets what the history says of the run. A resumed one keeps its note, unless it is given another.
+func (j *Journal) Describe(origin bundle.Origin, note string, images []state.ImageChange) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.run.Origin, j.run.Note, j.run.Images = origin, cmp.Or(note, j.run.Note), images
+}
+
 // Revision is the run's number in the history.
 func (j *Journal) Revision() int { return j.run.Number }
 

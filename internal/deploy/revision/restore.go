@@ -52,7 +52,7 @@ func Restore(ctx context.Context, s *pass.State, actionsFor ActionsFor, number i
 	}
 
 	task := taskOf(s, actionsFor, snapshot, Rollback, steps)
-	task.Inputs, task.Restores = target.Inputs, target.Number
+	task.Inputs, task.Origin, task.Restores = target.Inputs, target.Origin, target.Number
 	for id := range snapshot.ByID() {
 		if holdsData(id) {
 			task.OtherObjects = append(task.OtherObjects, id)

@@ -34,6 +34,10 @@ func Save(ctx context.Context, p *pass.Pass) (saved *state.SnapshotRef, err erro
 	slices.Reverse(b.snapshot.Files)
 	b.snapshot.Secrets = heldBy(p.State.Mask, secrets, slices.Collect(maps.Values(b.snapshot.ByID())))
 	b.noteOthers()
+	b.noteValues(ctx)
+	if err := b.noteDelete(ctx); err != nil {
+		return nil, err
+	}
 
 	intact := IsIntact(ctx, p.State)
 	err = p.Journal.WithRoom(ctx, 0, func() (err error) {
