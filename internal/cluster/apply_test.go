@@ -180,27 +180,3 @@ func TestAHostThatIsPointedAtAnotherMachineIsRefusedWhileItsNodeIsReady(t *testi
 	f.apply()
 	f.wantLog("", "", "join web-3")
 }
-
-func TestFailedWorkersThatRecoveredAreReplacedWithinTheBudgets(t *testing.T) {
-	f := newFixture(t, 4)
-	f.declare("pools.web.replicas = 2")
-	f.apply()
-	for i, machine := range []string{"web-2", "web-3"} {
-		f.notReady(machine)
-		f.hosts[i+1].Write("fail-restart", "")
-	}
-	f.wantError(f.tryApply(t.Context()), "told to fail")
-	f.setReady("web-2", "True")
-	f.setReady("web-3", "True")
-	var order []string
-	f.options.Report = func(event engine.Event) {
-		if event.Type == engine.EventRunStarted && event.Operation != "provision" {
-			order = append(order, event.Operation)
-		}
-	}
-	f.apply()
-	if got := strings.Join(order, " "); got != "join remove join remove" {
-		t.Errorf("the steps were %s", got)
-	}
-	f.wantNodes("control-plane-1", "web-4", "web-5")
-}

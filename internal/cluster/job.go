@@ -51,8 +51,8 @@ func (j job) label() {
 	j.add("label-node", map[string]any{"node": j.Machine, "labels": m.Labels, "annotations": m.Annotations, "taints": m.Taints})
 }
 
-func (j job) waitReady(version string) {
-	j.add("wait-node", map[string]any{"node": j.Machine, "version": version, "provider_id": providerID(j.cluster.Name, j.Machine)})
+func (j job) waitReady(version string) *engine.Step {
+	return j.add("wait-node", map[string]any{"node": j.Machine, "version": version, "provider_id": providerID(j.cluster.Name, j.Machine)})
 }
 
 func (j job) applied() topology.Applied {

@@ -33,6 +33,8 @@ func (j job) perform(ctx context.Context) error {
 		return j.join(ctx)
 	case topology.Start:
 		return j.start(ctx)
+	case topology.Repair:
+		return j.repair(ctx)
 	case topology.Update:
 		return j.update(ctx)
 	case topology.Renew:
@@ -122,24 +124,6 @@ func (j job) join(ctx context.Context) error {
 		return err
 	}
 	return j.enter(topology.Running)
-}
-
-// start restarts a machine whose Node is not Ready. If the API is unreachable it only
-// starts what is stopped, since the problem may be in the network.
-func (j job) start(ctx context.Context) error {
-	operation := "restart"
-	if j.cluster.server == "" {
-		operation = "start"
-	}
-	j.add("wait-ssh", map[string]any{"host": j.Machine})
-	if err := j.operations(ctx, j.machineParams(), operation); err != nil {
-		return err
-	}
-	j.waitReady("")
-	if err := j.run(ctx); err != nil {
-		return err
-	}
-	return j.edit(func(r *record) { r.Instance.Unreachable = false })
 }
 
 func (j job) update(ctx context.Context) error {

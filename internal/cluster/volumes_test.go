@@ -64,6 +64,7 @@ func TestAMachineWithAProtectedVolumeIsNotGivenUpOn(t *testing.T) {
 	f.protect("web-2")
 	f.notReady("web-2")
 	f.hosts[1].Write("fail-restart", "")
+	f.hosts[1].Write("fail-update", "")
 	f.wantError(f.tryApply(t.Context()), "told to fail")
 	f.remove(f.hosts[1], "fail-restart")
 	f.apply()
@@ -75,8 +76,8 @@ func TestAMachineWithAProtectedVolumeIsNotGivenUpOn(t *testing.T) {
 
 func TestAMachineThatCanBeNeitherMendedNorReplacedHoldsUpNoOther(t *testing.T) {
 	for name, injectFailure := range map[string]func(*fixture){
-		"its host is dead":        func(f *fixture) { f.hosts[1].Stop() },
-		"a restart does not help": func(f *fixture) { f.hosts[1].Write("fail-restart", "") },
+		"its host is dead": func(f *fixture) { f.hosts[1].Stop() },
+		"no repair helps":  func(f *fixture) { f.hosts[1].Write("fail-restart", ""); f.hosts[1].Write("fail-update", "") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, 4)

@@ -36,7 +36,7 @@ type Machine struct {
 	Unreachable bool `json:"-"`
 	// Gone means that its provider does not have it, or reports it as failed.
 	Gone bool `json:"-"`
-	// StartFailed means that this run has tried to start it, and failed.
+	// StartFailed means that this run has tried to start or repair it, and failed.
 	StartFailed bool `json:"-"`
 	// Duplicated means that its provider runs a second machine under its name.
 	Duplicated bool `json:"-"`

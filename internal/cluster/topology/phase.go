@@ -20,7 +20,7 @@ const (
 	Running  Phase = "Running"
 	Deleting Phase = "Deleting"
 	Deleted  Phase = "Deleted"
-	// Failed machines keep their reason until they are replaced.
+	// Failed machines keep their reason until they are repaired or replaced.
 	Failed Phase = "Failed"
 )
 
@@ -30,7 +30,7 @@ var transitions = map[Phase][]Phase{
 	Provisioning: {Provisioned, Deleting, Failed},
 	Provisioned:  {Running, Deleting, Failed},
 	Running:      {Deleting, Failed},
-	Failed:       {Deleting},
+	Failed:       {Running, Deleting},
 	Deleting:     {Deleted},
 	Deleted:      {},
 }

@@ -55,8 +55,10 @@ const (
 	// Init creates the cluster on its first machine, and Join adds any other.
 	Init Verb = "found"
 	Join Verb = "join"
-	// Start starts the services of a machine that is not Ready.
+	// Start restarts the services of a machine that is not Ready, and reinstalls them if need be.
 	Start Verb = "start"
+	// Repair does the same for a Failed machine, which is then Running again.
+	Repair Verb = "repair"
 	// Update changes a machine's version or configuration in place.
 	Update Verb = "update"
 	// Renew gives a machine new certificates, and restarts what uses them.

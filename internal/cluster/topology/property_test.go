@@ -27,7 +27,7 @@ func TestFromAnyStateTheClusterConvergesWithinItsBudgets(t *testing.T) {
 				w.declared = before
 				continue
 			}
-			if err := w.run(plan, chance); err != nil {
+			if err := w.run(plan, chance); err != nil && !errors.Is(err, errReplan) {
 				t.Fatalf("seed %d: %v, in\n%s", seed, err, plan)
 			}
 		}
@@ -148,7 +148,8 @@ func injectFailure(w *world, chance *rand.Rand) {
 	case roll < 4:
 		m.Ready = false
 	case roll < 6 && (m.Pool != ControlPlane || w.count(ControlPlane, isAvailable) > 2):
-		m.Phase, m.Reason, m.Ready = Failed, "it vanished", false
+		m.Phase, m.Reason, m.Ready = Failed, "it did not start", false
+		m.Gone, w.hopeless[m.Name] = chance.IntN(3) == 0, chance.IntN(2) == 0
 	case roll == 6:
 		m.Protected = []string{"db/data"}
 	case roll == 7 && (m.Pool != ControlPlane || w.count(ControlPlane, isAvailable) > 2):
@@ -156,7 +157,7 @@ func injectFailure(w *world, chance *rand.Rand) {
 	case roll == 8 && m.Pool != ControlPlane: // a whole pool was given up on, and has recovered
 		for i := range w.Machines {
 			if other := &w.Machines[i]; other.Pool == m.Pool && isAvailable(*other) {
-				other.Phase, other.Reason = Failed, "it was cut off"
+				other.Phase, other.Reason, other.StartFailed = Failed, "it was cut off", chance.IntN(2) == 0
 			}
 		}
 	case roll == 9 && w.declared.Static: // a stale state remembers who had the host before

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // Reconcile returns the steps that take the cluster from what is observed to
@@ -22,13 +24,15 @@ func Reconcile(declared Declared, observed Observed) (Plan, error) {
 	if down {
 		return p.run(p.startControlPlane)
 	}
-	return p.run(p.infrastructure, p.prune, p.initCluster, p.recoverServers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
+	return p.run(p.infrastructure, p.prune, p.initCluster,
+		p.repairServers, p.recoverServers, p.repairWorkers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
 }
 
 // A planner simulates each step on its own copy of the cluster, so that the next step
 // is planned from the resulting state.
 type planner struct {
 	Declared
+	wanted         *version.Version // Version, parsed
 	built          string
 	initialized    bool
 	serial         int

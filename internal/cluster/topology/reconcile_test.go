@@ -41,6 +41,7 @@ func TestPlans(t *testing.T) {
 	web := func(w *world) *Pool { return &w.declared.Pools[0] }
 	fail := func(w *world, i int) {
 		w.Machines[i].Phase, w.Machines[i].Reason, w.Machines[i].Ready = Failed, "its host was wiped", false
+		w.Machines[i].Gone = true
 	}
 	age := func(machines []Machine, expired bool) {
 		for i := range machines {
@@ -72,6 +73,17 @@ func TestPlans(t *testing.T) {
 		"recovered-workers": {cloud, 1, 2, func(w *world) {
 			w.Machines[1].Phase, w.Machines[2].Phase = Failed, Failed
 			w.Machines[1].Reason, w.Machines[2].Reason = "a", "b"
+		}},
+		"recovered-workers-out-of-reach": {cloud, 1, 2, func(w *world) {
+			for i := range 2 {
+				w.Machines[i+1].Phase, w.Machines[i+1].Reason, w.Machines[i+1].Unreachable = Failed, "no answer", true
+			}
+		}},
+		"repair": {5, 3, 2, func(w *world) {
+			for _, i := range []int{1, 3, 4} {
+				w.Machines[i].Phase, w.Machines[i].Reason, w.Machines[i].Ready = Failed, "it did not start", false
+			}
+			w.Machines[4].StartFailed = true
 		}},
 		"dead-protected": {cloud, 1, 2, func(w *world) {
 			web(w).Replicas, web(w).Config = 3, "new"
@@ -142,7 +154,7 @@ func golden(t *testing.T, name string, plan Plan, err error) {
 	}
 }
 
-func TestAMachineNeverGoesBackToAnEarlierPhase(t *testing.T) {
+func TestAMachineGoesBackToAnEarlierPhaseOnlyByARepair(t *testing.T) {
 	life := []Phase{Pending, Provisioning, Provisioned, Running, Failed, Deleting, Deleted}
 	m := Machine{Phase: Pending}
 	for i, phase := range life {
@@ -150,8 +162,8 @@ func TestAMachineNeverGoesBackToAnEarlierPhase(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, earlier := range life[:i] {
-			if m.Enter(earlier) == nil {
-				t.Fatalf("it went from %s to %s", phase, earlier)
+			if same := m; (same.Enter(earlier) == nil) != (phase == Failed && earlier == Running) {
+				t.Fatalf("going from %s to %s left it %s", phase, earlier, same.Phase)
 			}
 		}
 	}

@@ -110,8 +110,8 @@ func (m *Machine) markApplied(pool Pool, step Step) {
 	m.Applied = Applied{Bootstrap: pool.Bootstrap, Config: pool.Config, Servers: step.Servers}
 }
 
-// start marks a machine Failed if starting it fails. Failed is permanent, so the last
-// server and machines with protected volumes are exempt: they may still recover.
+// start marks a machine Failed if starting it fails. The last server and machines with
+// protected volumes are exempt, since they cannot be replaced.
 func (p *planner) start(machines []*Machine) {
 	var plain, protected []Step
 	machines = p.unstuck(machines)

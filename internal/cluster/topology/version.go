@@ -10,20 +10,28 @@ import (
 // checkVersions refuses what Kubernetes does not support. Builds of one release,
 // such as +k3s1 and +k3s2, are merely different.
 func (p *planner) checkVersions() error {
-	want, err := version.ParseSemantic(p.Version)
-	if err != nil {
+	var err error
+	if p.wanted, err = version.ParseSemantic(p.Version); err != nil {
 		return fmt.Errorf("version: %w", err)
 	}
-	for _, m := range slices.Concat(p.servers(), p.workers()) {
-		have, err := version.ParseSemantic(m.Version)
-		switch {
-		case err != nil || m.Phase != Running:
-		case want.LessThan(have):
-			return fmt.Errorf("%s runs %s, and Kubernetes cannot be downgraded to %s", m.Name, m.Version, p.Version)
-		case want.Major() != have.Major() || want.Minor() > have.Minor()+1:
-			return fmt.Errorf("%s runs %s, and %s would skip a minor version: bring every machine to v%d.%d first",
-				m.Name, m.Version, p.Version, have.Major(), have.Minor()+1)
+	for _, m := range where(slices.Concat(p.servers(), p.workers()), func(m *Machine) bool { return m.Phase == Running }) {
+		if err := p.checkVersion(m); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// checkVersion says why a machine cannot be brought to the declared version.
+func (p *planner) checkVersion(m *Machine) error {
+	have, err := version.ParseSemantic(m.Version)
+	switch {
+	case err != nil:
+	case p.wanted.LessThan(have):
+		return fmt.Errorf("%s runs %s, and Kubernetes cannot be downgraded to %s", m.Name, m.Version, p.Version)
+	case p.wanted.Major() != have.Major() || p.wanted.Minor() > have.Minor()+1:
+		return fmt.Errorf("%s runs %s, and %s would skip a minor version: bring every machine to v%d.%d first",
+			m.Name, m.Version, p.Version, have.Major(), have.Minor()+1)
 	}
 	return nil
 }

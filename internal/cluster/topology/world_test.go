@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -15,9 +16,16 @@ type world struct {
 	// lockedOut means that the firewall, as last built, keeps planrun from the API server.
 	lockedOut bool
 	left      []string // by the last plan
+	// hopeless names the machines that no repair mends.
+	hopeless map[string]bool
 }
 
-func newWorld(declared Declared) *world { return &world{declared: declared, used: map[string]bool{}} }
+func newWorld(declared Declared) *world {
+	return &world{declared: declared, used: map[string]bool{}, hopeless: map[string]bool{}}
+}
+
+// errReplan is an Optional step's failure.
+var errReplan = errors.New("the rest must be planned anew")
 
 func (w *world) pool(name string) Pool {
 	for _, pool := range append(w.declared.Pools, w.declared.ControlPlane) {
@@ -77,19 +85,22 @@ func (w *world) run(plan Plan, chance *rand.Rand) error {
 		if crash {
 			return nil
 		}
+		if slices.ContainsFunc(stage, func(step Step) bool { return step.Verb == Repair && w.find(step.Machine).StartFailed }) {
+			return errReplan
+		}
 	}
 	return nil
 }
 
 func (w *world) begin(step Step, together int) error {
 	m, pool := w.find(step.Machine), w.pool(step.Pool)
-	if step.Pool == ControlPlane && together > 1 && w.APIReachable && !slices.Contains([]Verb{Start, Label, Repoint, Prune}, step.Verb) {
+	if step.Pool == ControlPlane && together > 1 && w.APIReachable && !slices.Contains([]Verb{Start, Repair, Label, Repoint, Prune}, step.Verb) {
 		return fmt.Errorf("it runs beside %d other steps", together-1)
 	}
 	switch {
 	case w.lockedOut && step.Verb != Build:
 		return fmt.Errorf("the firewall is in its way")
-	case m != nil && m.Unreachable && slices.Contains([]Verb{Start, Update, Renew, Repoint}, step.Verb):
+	case m != nil && m.Unreachable && slices.Contains([]Verb{Start, Repair, Update, Renew, Repoint}, step.Verb):
 		return fmt.Errorf("its host is dead")
 	case m != nil && m.Expired && (step.Verb == Start || step.Verb == Update):
 		return fmt.Errorf("its certificates have expired")
@@ -177,6 +188,9 @@ func (w *world) checkRemoval(m *Machine, pool Pool) error {
 	if len(m.Protected) > 0 {
 		return fmt.Errorf("it holds a protected volume")
 	}
+	if w.couldKeep(*m) && !m.StartFailed {
+		return fmt.Errorf("no repair was tried")
+	}
 	if m.Pool != ControlPlane && m.Phase == Failed && w.declared.Static { // its host may be the only one for its successor
 		return w.checkDisruption(m, pool, max(pool.MaxUnavailable, 1))
 	}
@@ -195,6 +209,13 @@ func (w *world) checkRemoval(m *Machine, pool Pool) error {
 		}
 	}
 	return nil
+}
+
+// couldKeep reports whether a Failed machine has run in the cluster, is there, and fits its pool.
+func (w *world) couldKeep(m Machine) bool {
+	pool := w.pool(m.Pool)
+	fits := w.declared.Static && slices.Contains(pool.Hosts, m.Host) || !w.declared.Static && pool.Hosts == nil && m.Template == pool.Template && pool.Replicas > 0
+	return m.Phase == Failed && m.HasNode && m.Applied.Servers != nil && !m.Gone && !m.Unreachable && fits && m.Version == w.declared.Version
 }
 
 // abandon leaves a step half done, or failed.
@@ -235,6 +256,11 @@ func (w *world) end(step Step) (err error) {
 		m.Applied = Applied{Bootstrap: pool.Bootstrap, Config: pool.Config, Servers: step.Servers}
 	case Start:
 		m.Ready = true
+	case Repair:
+		if m.StartFailed = w.hopeless[m.Name] && !m.Ready; !m.StartFailed {
+			m.Ready, m.Expiring, m.Expired = true, m.Expiring && !m.Expired, false
+			err = m.Enter(Running)
+		}
 	case Renew:
 		m.Expiring, m.Expired, m.Ready = false, false, true
 		if m.Applied.InProgress == Renewing {
@@ -270,10 +296,10 @@ func (w *world) converge() error {
 		if complete {
 			return fmt.Errorf("a second apply has more to do:\n%s", plan)
 		}
-		if err := w.run(plan, nil); err != nil {
+		if err = w.run(plan, nil); err != nil && !errors.Is(err, errReplan) {
 			return fmt.Errorf("%w, in\n%s", err, plan)
 		}
-		complete = !plan.Partial
+		complete = !plan.Partial && err == nil
 	}
 }
 
