@@ -18,6 +18,17 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     let point_at = fun addresses =>
       when needs_names [script here "hosts" { NAME = taskserv.api_name, ADDRESSES = std.string.join " " addresses }]
     in
+    # cloud-init and Proxmox write /etc/hosts afresh at each boot.
+    let keep_names =
+      when
+        needs_names
+        [
+          upload "hosts.sh" "%{own}/hosts.sh",
+          upload "hosts.service" "/etc/systemd/system/planrun-hosts.service",
+          upload "hosts.path" "/etc/systemd/system/planrun-hosts.path",
+          unit "planrun-hosts.path" { enabled = true },
+        ]
+    in
     let remove_member = fun env =>
       script machine.peer "remove-member" ({ NODE = here, ADDRESS = if machine.address_taken then "" else machine.address } & env)
     in
@@ -42,7 +53,7 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
     let prepare =
       [
-        script here "prepare" {},
+        script here "prepare" {} & { timeout = 900 },
         script here "install" (version & { RELEASE_URL = taskserv.release_url, OFFLINE_DIR = taskserv.offline_dir })
         & { timeout = 900 },
         script here "containerd" version,
@@ -83,6 +94,7 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     let health = script here "health" { NODE = here, ADDRESS = machine.address } in
     let converge =
       point_at machine.servers
+      @ keep_names
       @ when machine.control_plane [script here "names" {}]
       @ [
         script here "upgrade" (version & { DNS = std.to_string taskserv.dns })
@@ -114,7 +126,7 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
       update = [fixed here] @ prepare @ converge,
 
-      start = [unit "containerd" {}, unit "kubelet" {}] @ when has_network [unit "planrun-network" {}],
+      start = point_at machine.servers @ [unit "containerd" {}, unit "kubelet" {}] @ when has_network [unit "planrun-network" {}],
 
       restart = start @ [unit "kubelet" { state = 'restarted }],
 
@@ -150,6 +162,14 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
       kubeconfig = [
         { action = 'fetch, id = "kubeconfig", params = { host = here, path = "/etc/kubernetes/admin.conf", secret = true } },
+      ],
+
+      network-check = [
+        script
+          here
+          "network-check"
+          { DNS = std.to_string taskserv.dns, PORTS = if has_network then "UDP 8472" else "" }
+        & { id = "network-check" }
       ],
 
       leave = [remove_member {}],

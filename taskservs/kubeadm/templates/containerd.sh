@@ -1,11 +1,3 @@
-# A configuration of the user's own that suits the kubelet is left alone.
-config=/etc/containerd/config.toml
-mark='# Written by planrun.'
-if [ -e $config ] && ! grep -qxF "$mark" $config; then
-	! grep -q 'SystemdCgroup *= *true' $config || exit 0
-	cp $config $config.orig
-fi
-
 # Pod networks install their plugins in /opt/cni/bin, and expect the common ones there.
 plugins=/opt/cni/bin
 mkdir -p $plugins
@@ -14,6 +6,15 @@ for plugin in bandwidth bridge host-local loopback portmap; do
 		[ -e $plugins/$plugin ] || [ ! -x $packaged ] || { cp $packaged $plugins/.new && mv $plugins/.new $plugins/$plugin; }
 	done
 done
+
+# A configuration of the user's own that suits the kubelet is left alone.
+config=/etc/containerd/config.toml
+mark='# Written by planrun.'
+if [ -e $config ] && ! grep -qxF "$mark" $config; then
+	! grep -q 'SystemdCgroup *= *true' $config || exit 0
+	cp $config $config.orig
+fi
+
 pause=$(kubeadm config images list --kubernetes-version "$VERSION" | grep /pause:)
 wanted="$mark
 version = 2

@@ -6,6 +6,16 @@ tunnel=planrun.vx
 mac() { IFS=. && printf '0e:70:%02x:%02x:%02x:%02x' $1; }
 
 rule() { iptables --wait --check "$@" 2>/dev/null || iptables --wait --append "$@"; }
+first_rule() { iptables --wait --check "$@" 2>/dev/null || iptables --wait --insert "$@"; }
+
+# VXLAN has no authentication, so only nodes may send to its port. What they send still
+# meets the host's own firewall. Peers that the tunnel has already never lose a packet.
+senders=PLANRUN-VXLAN
+admit() { first_rule $senders --source "$1" --jump RETURN; }
+iptables --wait --new-chain $senders 2>/dev/null || true
+for peer in $(bridge fdb show dev $tunnel 2>/dev/null | awk '$2 == "dst" { print $3 }'); do admit "$peer"; done
+rule $senders --jump DROP
+first_rule INPUT --protocol udp --dport 8472 --jump $senders
 
 link=$(ip -oneline address show to "$ADDRESS" | awk '{ print $2; exit }')
 mtu=$(($(cat "/sys/class/net/$link/mtu") - 50))
@@ -40,7 +50,13 @@ kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir /run/planrun-netwo
 			serve_pods "$subnet"
 		elif [ "$event" = DELETED ]; then
 			ip route delete "$subnet" dev $tunnel || true
+			ip neighbour delete "${subnet%/*}" dev $tunnel || true
+			# A successor at the same address may have joined already.
+			ip neighbour show dev $tunnel | grep -qF "$(mac "$address")" && continue
+			bridge fdb delete "$(mac "$address")" dev $tunnel dst "$address" || true
+			iptables --wait --delete $senders --source "$address" --jump RETURN || true
 		else
+			admit "$address"
 			ip neighbour replace "${subnet%/*}" lladdr "$(mac "$address")" dev $tunnel
 			bridge fdb replace "$(mac "$address")" dev $tunnel dst "$address"
 			ip route replace "$subnet" via "${subnet%/*}" dev $tunnel onlink

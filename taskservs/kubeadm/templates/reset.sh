@@ -8,6 +8,6 @@ rm -f /etc/kubernetes/admin.conf /etc/kubernetes/planrun/version
 kubeadm reset --force --skip-phases remove-etcd-member --cri-socket unix:///run/containerd/containerd.sock
 rm -rf /var/lib/etcd/member /var/lib/cni /etc/cni/net.d/10-planrun.conflist
 for link in cni0 planrun.vx; do ip link delete $link 2>/dev/null || true; done
-iptables-save | grep -v -e KUBE- -e CNI- | iptables-restore
+iptables-save | grep -v -e KUBE- -e CNI- -e PLANRUN- | iptables-restore
 cd /etc/kubernetes/planrun
 rm -f certified fixed.json begun
