@@ -20,6 +20,21 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
       if std.string.contains ":" address then "https://[%{address}]:6443" else "https://%{address}:6443"
     in
 
+    let flags = if machine.control_plane then taskserv.server_config else taskserv.agent_config in
+    let server_flag = fun flag otherwise => std.record.get_or flag otherwise taskserv.server_config in
+    let interface = "%{etc}/config.yaml.d/15-interface.yaml" in
+
+    # The values travel as a file, since tokens are among them.
+    let fixed = fun host =>
+      let path = "%{etc}/planrun-wanted.yaml" in
+      when
+        machine.control_plane
+        [
+          { action = 'upload, file = "config.conf", params = { include [host, path], mode = "0600" } },
+          script host "fixed" { WANTED = path },
+        ]
+    in
+
     let install =
       [script here "one-role" { UNIT = unit }]
       @ when
@@ -46,6 +61,13 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
         & { timeout = 900 },
         upload "%{etc}/config.yaml" "0600" & { file = "config.conf" },
         upload "%{etc}/config.yaml.d/10-machine.yaml" "0600" & { file = "machine.conf" },
+        script
+          here
+          "interface"
+          {
+            FILE = interface,
+            ADDRESS = if std.record.has_field "flannel-iface" flags || std.record.has_field "vpn-auth" flags then "" else machine.address,
+          },
       ]
     in
 
@@ -53,31 +75,45 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     # file is not watched.
     let membership = "%{etc}/config.yaml.d/20-membership.yaml" in
     let found = [upload membership "0600" & { params.content = "cluster-init: true\n" }] in
-    let join = [
-      script here "reach" { URL = url },
-      {
-        action = 'fetch,
-        id = "token",
-        params = {
-          host = machine.peer,
-          path = if machine.control_plane then "%{data}/server/token" else "%{data}/server/agent-token",
-          secret = true,
-        },
-      },
+    let server_token = [
+      { action = 'fetch, id = "token", params = { host = machine.peer, path = "%{data}/server/token", secret = true } },
       upload "%{etc}/token" "0600" & { params.content = mp.output "token" "content" },
-      upload membership "0600" & { params.content = "server: %{url}\ntoken-file: %{etc}/token\n" },
     ]
+    in
+    let agent_token = [
+      script machine.peer "agent-token" {} & { id = "token", params.secret = true },
+      upload "%{etc}/token" "0600" & { params.content = mp.output "token" "stdout" },
+    ]
+    in
+    let join =
+      [script here "reach" { URL = url }]
+      @ (if machine.control_plane then server_token else agent_token)
+      @ [upload membership "0600" & { params.content = "server: %{url}\ntoken-file: %{etc}/token\n" }]
     in
 
     # k3s applies what is in this folder, but deletes nothing when a file goes.
     let addon = fun file on =>
       let path = "%{data}/server/manifests/planrun-%{file}.yaml" in
       [upload path "0600" & { include file }]
-      @ when (!on) [script here "remove-addon" { MANIFEST = path } & { params.unless = m%"[ ! -e "$MANIFEST" ]"% }]
+      @ when (!on) [script here "remove-addon" { MANIFEST = path }]
     in
     let health = script here "health" {} & { timeout = taskserv.start_timeout } in
+    let vxlan_filter =
+      let files = ["%{etc}/planrun-vxlan.sh", "/etc/systemd/system/planrun-vxlan.service"] in
+      let state = if taskserv.vxlan_filter then { watch = files } else { state = 'stopped } in
+      [
+        upload (std.array.first files) "0644" & { file = "vxlan.sh" },
+        upload (std.array.last files) "0644" & { file = "vxlan.service" },
+        { action = 'systemd, params = { host = here, unit = "planrun-vxlan", enabled = taskserv.vxlan_filter } & state },
+      ]
+    in
+    let watched =
+      ["/usr/local/bin/k3s", "%{etc}/config.yaml", "%{etc}/config.yaml.d/10-machine.yaml", interface]
+      @ when (!machine.control_plane) ["%{etc}/token"]
+    in
     let run =
-      [service { enabled = true, watch = ["/usr/local/bin/k3s", "%{etc}/config.yaml", "%{etc}/config.yaml.d/10-machine.yaml"] }]
+      vxlan_filter
+      @ [service { enabled = true, watch = watched }]
       @ when
         machine.control_plane
         (
@@ -90,9 +126,9 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     {
       check = [script here "check" {}],
 
-      init = install @ (if machine.peer == here then found else join) @ run,
+      init = (if machine.peer == here then install @ found else fixed machine.peer @ install @ join) @ run,
 
-      update = install @ repoint @ run,
+      update = fixed here @ install @ when (!machine.control_plane) agent_token @ repoint @ run,
 
       start = [service {}],
 
@@ -107,7 +143,26 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
       kubeconfig = [{ action = 'fetch, id = "kubeconfig", params = { host = here, path = "%{etc}/k3s.yaml", secret = true } }],
 
-      leave = [script machine.peer "leave" { NODE = here }],
+      network-check =
+        let disabled = server_flag "disable" [] in
+        let ports = { vxlan = "UDP 8472", wireguard-native = "UDP 51820 (51821 for IPv6)" } in
+        [
+          script
+            here
+            "network-check"
+            {
+              DNS = std.to_string (!(std.string.is_match "\\bcoredns\\b" (std.serialize 'Json disabled))),
+              PORTS = std.record.get_or (std.to_string (server_flag "flannel-backend" "vxlan")) "" ports,
+            }
+          & { id = "network-check" }
+        ],
+
+      leave = [
+        script
+          machine.peer
+          "leave"
+          { NODE = here, SERVER = machine.address, ADDRESS = if machine.address_taken then "" else machine.address }
+      ],
 
       delete = [script here "uninstall" { UNIT = unit }],
     },

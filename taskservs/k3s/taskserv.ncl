@@ -57,6 +57,11 @@ in
       | doc "The agents' config.yaml: the flags of `k3s agent`."
       | default
       = {},
+    vxlan_filter
+      | Bool
+      | doc "Let only the cluster's nodes send to flannel's VXLAN port."
+      | default
+      = true,
     start_timeout
       | Number
       | doc "Seconds that k3s may take to start."
