@@ -53,7 +53,7 @@ func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 }
 
 // Apply reconciles the machines with the declaration, and returns once every Node is
-// Ready. It shows each plan before running it, and returns the path of the kubeconfig
+// Ready and the pod network works. It shows each plan before running it, and returns the path of the kubeconfig
 // that it saved, if any.
 func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconfig string, err error) {
 	ctx, unlock, err := c.lock(ctx, "apply")
@@ -71,6 +71,9 @@ func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconf
 		}
 	}
 	kubeconfig, err = c.saveKubeconfig(ctx)
+	if err == nil && plan.Unresolved == nil {
+		err = c.checkNetwork(ctx)
+	}
 	return kubeconfig, errors.Join(err, c.unresolvedError(plan))
 }
 
@@ -95,6 +98,9 @@ func (c *Cluster) reconcile(ctx context.Context, show func(topology.Plan)) (topo
 		show(plan)
 		if !c.declared.Static && plan.Has(topology.Provision) && !c.options.SSH.AcceptNew {
 			return plan, errors.New("no VM was made: a new VM's host key cannot be known beforehand, so pass --accept-new-host-keys")
+		}
+		if err := c.markNetworkUnchecked(plan); err != nil {
+			return plan, err
 		}
 		switch err := c.execute(ctx, plan); {
 		case errors.Is(err, errReplan):

@@ -37,6 +37,7 @@ type declaration struct {
 	SSH          ssh.Target               `json:"ssh"`
 	Endpoint     string                   `json:"endpoint"`
 	Tunnel       bool                     `json:"tunnel"`
+	NetworkCheck bool                     `json:"network_check"`
 }
 
 type template struct {

@@ -52,6 +52,8 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 			status.Trouble = c.loader.Mask.Text(err.Error())
 		case plan.Partial && c.server == "":
 			status.Trouble = "the API server does not answer"
+		case c.store.state.NetworkUnchecked && c.declaration.NetworkCheck && len(plan.Stages)+len(plan.Unresolved) == 0:
+			status.Trouble = "the pod network has not passed its check since the last change: run `planrun cluster apply`"
 		default:
 			status.Trouble = strings.Join(plan.Unresolved, "; ")
 		}

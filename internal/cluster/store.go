@@ -31,6 +31,8 @@ type state struct {
 	Initialized    bool     `json:"founded"`
 	Serial         int      `json:"serial"`
 	Machines       []record `json:"machines"`
+	// NetworkUnchecked means that the pod network has not passed its check since the last change.
+	NetworkUnchecked bool `json:"network_unchecked,omitempty"`
 }
 
 type record struct {

@@ -117,5 +117,6 @@ in
       ssh | doc "Defaults for every host." | Login = {},
       endpoint | doc "A load balancer or DNS name for the API server, on port 6443." | dist.Address | optional,
       tunnel | doc "Reach the API server through SSH." | Bool | default = false,
+      network_check | doc "After a change, check that pods reach each other and that DNS answers." | Bool | default = true,
     },
 }
