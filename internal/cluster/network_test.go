@@ -8,7 +8,7 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-// Only the lab has a pod network to probe. Here the Nodes claim a runtime, and start no pod.
+// Only the lab has a pod network to probe. Here a Node claims a runtime, and cannot pull the toy's image.
 func TestTheNetworkIsCheckedAfterAChangeUntilItPassesOrIsTurnedOff(t *testing.T) {
 	f := newFixture(t, 2)
 	f.declare("pools.web.replicas = 1")

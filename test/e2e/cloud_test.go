@@ -15,10 +15,10 @@ import (
 )
 
 // CB-Tumblebug here is a double. Its VMs are hosts of the lab, and kubeadm is real.
-// Unlike the other tests' hosts, these download it, and run a pod network from a manifest.
+// Unlike the other tests' hosts, these download it, pull its images, and run a pod network from a manifest.
 func TestANodeIsAddedThroughTumblebug(t *testing.T) {
 	s := newSite(t, 0, kubeadm)
-	const importImages = "for f in " + lab.Files + "/" + lab.NewVersion + "/images/*.tar " + lab.Files + "/images/busybox.tar; do ctr -n k8s.io images import $f; done"
+	registry := s.NewRegistry(t, lab.NewVersion+"/images/*.tar", "images/busybox.tar")
 	server := tumblebugtest.New(t, tumblebugtest.Cloud{
 		User: lab.User,
 		Boot: func(ctx context.Context, id, key string) (netip.AddrPort, error) {
@@ -26,8 +26,7 @@ func TestANodeIsAddedThroughTumblebug(t *testing.T) {
 			if err != nil {
 				return netip.AddrPort{}, err
 			}
-			_, err = host.Run(ctx, importImages)
-			return netip.MustParseAddrPort(host.Address + ":22"), errors.Join(err, host.Authorize(ctx, key))
+			return netip.MustParseAddrPort(host.Address + ":22"), errors.Join(host.PullFrom(ctx, registry), host.Authorize(ctx, key))
 		},
 		Destroy: func(id string) error {
 			hosts := s.Hosts()
@@ -41,6 +40,7 @@ func TestANodeIsAddedThroughTumblebug(t *testing.T) {
 		class.control_plane.machine = { spec = "t3.medium", image = "debian-12" },
 		class.workers.default.machine = { spec = "t3.small", image = "debian-12" },
 		values = { offline_dir = "", release_url = %q, network_manifest = "%%{release_url}/network.yaml" },
+		network_check = false, # that network gives pods no addresses
 	`, server.URL, tumblebugtest.Connection, s.serveDownloads())
 
 	s.step("the first VM founds the cluster", func() {

@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -35,9 +37,20 @@ type k3sBackend struct {
 
 	mu      sync.Mutex
 	founded bool
-	members []string
+	members []etcdMember
 	faults  []string
 }
+
+// An etcdMember is as etcd's JSON gateway lists it. k3s names it after its Node, with a suffix.
+type etcdMember struct {
+	ID       string   `json:"ID"`
+	Name     string   `json:"name"`
+	PeerURLs []string `json:"peerURLs"`
+}
+
+const memberSuffix = "-0123abcd"
+
+func (m etcdMember) node() string { return strings.TrimSuffix(m.Name, memberSuffix) }
 
 func startK3sBackend(s *site) *k3sBackend {
 	box, err := sandbox.Start(s.t.Context(), sandbox.Options{})
@@ -59,7 +72,8 @@ func startK3sBackend(s *site) *k3sBackend {
 	mux.Handle("/", api)
 	mux.Handle("/files/", http.FileServer(http.Dir(s.dir)))
 	mux.HandleFunc("/etcd/found", b.found)
-	mux.HandleFunc("/etcd/add/{name}", b.add)
+	mux.HandleFunc("/etcd/add/{name}/{address}", b.add)
+	mux.HandleFunc("POST /v3/cluster/member/{verb}", b.gateway)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	s.t.Cleanup(func() { _ = server.Close() })
@@ -97,11 +111,24 @@ func (b *k3sBackend) add(_ http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, member := range b.members {
-		if live, _ := b.client.Get(r.Context(), kube.Nodes.Ref("", member)); !node.StatusOf(live).Ready {
-			b.faults = append(b.faults, r.PathValue("name")+" joined while "+member+" was not Ready")
+		if live, _ := b.client.Get(r.Context(), kube.Nodes.Ref("", member.node())); !node.StatusOf(live).Ready {
+			b.faults = append(b.faults, r.PathValue("name")+" joined while "+member.node()+" was not Ready")
 		}
 	}
-	b.members = append(b.members, r.PathValue("name"))
+	b.members = append(b.members, etcdMember{
+		ID: fmt.Sprint(rand.Uint64()), Name: r.PathValue("name") + memberSuffix, PeerURLs: []string{"https://" + r.PathValue("address") + ":2380"},
+	})
+}
+
+// gateway lists the members, less the one that a request to remove names.
+func (b *k3sBackend) gateway(w http.ResponseWriter, r *http.Request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var named etcdMember
+	if json.NewDecoder(r.Body).Decode(&named) == nil && r.PathValue("verb") == "remove" {
+		b.members = slices.DeleteFunc(b.members, func(member etcdMember) bool { return member.ID == named.ID })
+	}
+	_ = json.NewEncoder(w).Encode(map[string][]etcdMember{"members": b.members})
 }
 
 // removeMembers is k3s's controller for the annotation that removes a member.
@@ -112,10 +139,10 @@ func (b *k3sBackend) removeMembers(ctx context.Context) {
 		for _, object := range nodes {
 			if name := kube.Annotation(object, prefix+"node-name"); name != "" && kube.Annotation(object, prefix+"remove") == "true" {
 				b.mu.Lock()
-				b.members = slices.DeleteFunc(b.members, func(member string) bool { return member == name })
+				b.members = slices.DeleteFunc(b.members, func(member etcdMember) bool { return member.Name == name })
 				b.mu.Unlock()
 				annotations := map[string]any{prefix + "node-name": nil, prefix + "removed-node-name": name}
-				_, _ = b.client.Merge(ctx, kube.Nodes.Ref("", name), map[string]any{"metadata": map[string]any{"annotations": annotations}}, kube.Write{})
+				_, _ = b.client.Merge(ctx, kube.Nodes.Ref("", object.GetName()), map[string]any{"metadata": map[string]any{"annotations": annotations}}, kube.Write{})
 			}
 		}
 	}
@@ -125,8 +152,12 @@ func (b *k3sBackend) wantMembers(want ...string) {
 	b.t.Helper()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !slices.Equal(b.members, want) || b.faults != nil {
-		b.t.Fatalf("etcd's members are %q, want %q; faults: %q", b.members, want, b.faults)
+	var got []string
+	for _, member := range b.members {
+		got = append(got, member.node())
+	}
+	if !slices.Equal(got, want) || b.faults != nil {
+		b.t.Fatalf("etcd's members are %q, want %q; faults: %q", got, want, b.faults)
 	}
 }
 

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/planrun/planrun/test/lab"
@@ -24,9 +25,11 @@ const killPods = `for task in $(ctr -n k8s.io tasks list -q); do ctr -n k8s.io t
 
 func TestFromBareHostsToServicesAndBack(t *testing.T) {
 	s := newSite(t, 4, kubeadm)
-	for _, host := range s.hosts {
-		s.must(host.ImportImages(t.Context(), lab.BusyboxImage, lab.WireGuardImage))
+	s.useSecondInterface()
+	for _, name := range []string{"h2", "h3"} {
+		s.must(s.hosts[name].ImportImages(t.Context(), lab.BusyboxImage))
 	}
+	s.must(s.hosts["h4"].PullFrom(t.Context(), s.NewRegistry(t, "images/busybox.tar", "images/wireguard.tar")))
 	s.declare(lab.NewVersion, `pools.web.replicas = 1,`)
 
 	s.step("one host whose sudo wants a password stops the run before any host changes", func() {
@@ -35,16 +38,26 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 		s.on("h3", "mv /root/lab /etc/sudoers.d/lab")
 		s.on("h1", "test ! -e /var/lib/planrun && test ! -e /usr/local/bin/kubeadm")
 	})
+	s.step("plan refuses a server that is too small, and a host that cannot install what it lacks", func() {
+		s.on("h1", `printf '#!/bin/sh\necho 1\n' | install /dev/stdin /usr/local/bin/nproc`)
+		s.on("h2", "mv /usr/bin/apt-get /usr/sbin/conntrack /root")
+		s.exits(1, "cluster plan", "host h1", "wants 2 CPUs and 1700 MB", "host h2", "no apt-get, so install what Debian calls conntrack")
+		s.on("h1", "rm /usr/local/bin/nproc")
+		s.on("h2", "mv /root/apt-get /usr/bin && mv /root/conntrack /usr/sbin")
+	})
 	// https://github.com/alexellis/k3sup/issues/233
-	s.step("apply builds the cluster, of hosts that share a hostname", func() {
-		s.apply("found", "every Node of lab is Ready")
+	s.step("apply builds the cluster, of hosts that share a hostname, and waits for a busy apt", func() {
+		s.must(s.hosts["h2"].OccupyApt(s.t.Context()))
+		s.apply("found", "network-check", "every Node of lab is Ready")
 		s.wantNodes("", "lab-control-plane-1 lab-web-2")
+		s.on("h2", "command -v conntrack && grep -x br_netfilter /etc/modules-load.d/planrun.conf")
+		s.wantVXLANClosed("h2")
 	})
 	s.step("a second apply changes nothing", func() {
 		before := s.on("h1", fingerprint) + s.on("h2", fingerprint)
-		s.planrun("cluster apply", "Nothing to change.")
-		if after := s.on("h1", fingerprint) + s.on("h2", fingerprint); after != before {
-			s.t.Errorf("the hosts went from\n%s\nto\n%s", before, after)
+		out := s.planrun("cluster apply", "Nothing to change.")
+		if after := s.on("h1", fingerprint) + s.on("h2", fingerprint); after != before || strings.Contains(out, "network-check") {
+			s.t.Errorf("the hosts went from\n%s\nto\n%s\nand apply said\n%s", before, after, out)
 		}
 	})
 	s.step("a pool grows, though apply is killed while kubeadm joins", func() {
@@ -59,10 +72,21 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 		s.apply("its joining was begun")
 		s.wantNodes("", "lab-control-plane-1 lab-web-2 lab-web-3")
 	})
+	s.step("a blocked port fails every apply, by name, until it is opened", func() {
+		s.on("h3", "iptables --append INPUT --protocol udp --dport 8472 --jump DROP")
+		s.declare(lab.NewVersion, `pools.web = { replicas = 2, labels.tier = "old", taints = ["spot:PreferNoSchedule"] },`)
+		s.exits(1, "cluster apply --timeout 15s",
+			"pods on lab-web-3 (10.78.0.13) and pods on lab-control-plane-1 (10.78.0.11), lab-web-2 (10.78.0.12) do not reach each other",
+			"most likely blocks UDP 8472", "DNS does not answer pods on lab-web-3")
+		s.exits(3, "cluster status", "has not passed its check")
+		s.on("h3", "iptables --delete INPUT --protocol udp --dport 8472 --jump DROP")
+		s.apply("Nothing to change.", "network-check")
+		if left := s.get("pods --namespace kube-system --selector planrun/network-check", "{.items[*].metadata.name}"); left != "" {
+			s.t.Errorf("the check left %s", left)
+		}
+	})
 	s.step("labels and taints change in place", func() {
 		before := s.on("h2", fingerprint)
-		s.declare(lab.NewVersion, `pools.web = { replicas = 2, labels.tier = "old", taints = ["spot:PreferNoSchedule"] },`)
-		s.apply()
 		s.wantNodes("tier=old", "lab-web-2 lab-web-3")
 		s.declare(lab.NewVersion, `pools.web = { replicas = 2, labels.zone = "a" },`)
 		s.apply()
@@ -100,7 +124,16 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 	})
 
 	// Its pods need a scheduler, controllers and a kubelet that all have their new certificates.
-	s.wireGuard("lab-web-4", "h2")
+	reconnect := s.wireGuard("lab-web-4", "h2")
+
+	s.step("every host reboots, and the cluster and the VPN return without planrun", func() {
+		s.reboot("h1", "h2", "h3", "h4")
+		s.awaitHeartbeats()
+		s.eventually("the VPN", func() bool { return reconnect() == nil })
+		s.wantVXLANClosed("h4")
+		s.on("h4", `sed -i /planrun/d /etc/hosts; timeout 30 sh -c 'until grep -q planrun /etc/hosts; do sleep 0.1; done'`)
+		s.planrun("cluster status", "lab is as declared")
+	})
 
 	s.step("a pool is removed, but not with a protected volume unless told", func() {
 		s.declare(lab.NewVersion, "")
@@ -113,7 +146,7 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 		s.exits(1, "cluster destroy", "remove  lab-control-plane-1 on h1", "--yes")
 		s.planrun("cluster destroy --yes")
 		for name := range s.hosts {
-			s.on(name, `! pgrep '^(kube|etcd)' && ! ls /etc/kubernetes/*.conf && ! grep planrun /etc/hosts && test ! -e /var/lib/planrun/machine.json`)
+			s.on(name, `! pgrep '^(kube|etcd)' && ! ls /etc/kubernetes/*.conf && ! grep planrun /etc/hosts && ! iptables-save | grep PLANRUN && test ! -e /var/lib/planrun/machine.json`)
 		}
 		s.planrun("cluster plan", "there is no cluster yet")
 	})

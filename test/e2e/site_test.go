@@ -47,6 +47,13 @@ func newSite(t *testing.T, hosts int, class string) *site {
 	return s
 }
 
+// useSecondInterface has the nodes talk over the network that does not hold the default route.
+func (s *site) useSecondInterface() {
+	for name, host := range s.hosts {
+		s.class += fmt.Sprintf("hosts.%s.node_ip = %q,\n", name, host.PrivateAddress)
+	}
+}
+
 // step runs one part of a story, and ends the story if it fails.
 func (s *site) step(name string, run func()) {
 	story := s.t

@@ -89,7 +89,8 @@ func (s *site) addVolumes(node string, count int) {
 }
 
 // wireGuard runs the catalogue's taskserv with its data on a Node, and connects from a spare host.
-func (s *site) wireGuard(node, client string) {
+// It returns a function that connects again.
+func (s *site) wireGuard(node, client string) (reconnect func() error) {
 	var peer lab.Peer
 	secret := func(name, key string) string {
 		value, err := base64.StdEncoding.DecodeString(s.get("--namespace wireguard secret "+name, "{.data."+key+"}"))
@@ -97,9 +98,10 @@ func (s *site) wireGuard(node, client string) {
 		return string(value)
 	}
 	var publicKey string
+	reconnect = func() error { return s.hosts[client].PingThrough(s.t.Context(), peer, publicKey) }
 	connect := func() {
 		s.t.Helper()
-		s.must(s.hosts[client].PingThrough(s.t.Context(), peer, publicKey))
+		s.must(reconnect())
 	}
 	image := " wireguard --set image=" + lab.WireGuardImage
 
@@ -135,4 +137,5 @@ func (s *site) wireGuard(node, client string) {
 		s.exits(1, "init webapp --values crash.yaml --fail-after 5s", "no database on port 5432")
 		s.planrun("delete webapp --values crash.yaml")
 	})
+	return reconnect
 }

@@ -36,7 +36,7 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
       restart = toy "restart",
       renew = toy "renew",
       certificates = [{ action = 'script, id = "certificates", params = { host = machine.name, run = "[ ! -e certificates ] || cat certificates" } }],
-      network-check = [{ action = 'script, id = "network-check", params = { host = machine.name, run = m%"echo '{"image": "pause"}'"% } }],
+      network-check = [{ action = 'script, id = "network-check", params = { host = machine.name, run = m%"echo '{"image": "registry.invalid/pause"}'"% } }],
       leave = toy "leave",
       delete = toy "delete",
       kubeconfig = [{ action = 'fetch, id = "kubeconfig", params = { host = machine.name, path = "installed", secret = true } }],

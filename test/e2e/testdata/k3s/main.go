@@ -1,6 +1,6 @@
 // Command k3s stands in for the real one, which the lab cannot have. It keeps
 // what k3s documents: its configuration files, tokens, certificate names,
-// kubeconfig, manifests folder and way of telling systemd that it is up.
+// kubeconfig, manifests folder, flannel's device and way of telling systemd that it is up.
 //
 // Behind it the test runs a real API server, and plays etcd's membership.
 package main
@@ -41,6 +41,7 @@ type config struct {
 	Server      string   `json:"server"`
 	TokenFile   string   `json:"token-file"`
 	Snapshotter string   `json:"snapshotter"`
+	Interface   string   `json:"flannel-iface"`
 }
 
 func main() {
@@ -58,6 +59,7 @@ func main() {
 			c.serve(secrets)
 		}
 		c.register(role)
+		go c.runFlannel()
 		notify := must(net.Dial("unixgram", os.Getenv("NOTIFY_SOCKET")))
 		must(notify.Write([]byte("READY=1")))
 		deployManifests()
@@ -85,7 +87,7 @@ func readConfig() (c config) {
 	return c
 }
 
-// bootstrap founds or joins, unless the machine has already. A join is retried for ever.
+// bootstrap founds or joins, unless a server has already. An agent shows its token at each start. A join is retried for ever.
 func (c config) bootstrap(role string) (s secrets) {
 	stored := data + "/" + role + "/db/bootstrap.json"
 	if content, err := os.ReadFile(stored); err == nil {
@@ -97,16 +99,18 @@ func (c config) bootstrap(role string) (s secrets) {
 		call("POST", "/etcd/found", nil)
 	} else {
 		token := strings.TrimSpace(string(must(os.ReadFile(c.TokenFile))))
-		for s = join(c.Server, token); s.Token == ""; s = join(c.Server, token) {
+		for !join(c.Server+"/join/"+role, token, &s) {
 			time.Sleep(time.Second)
 		}
 	}
 	if role == "server" {
-		call("POST", "/etcd/add/"+c.Name, nil)
-	} else {
-		s = secrets{}
+		call("POST", "/etcd/add/"+c.Name+"/"+c.IP, nil)
+		write(stored, must(json.Marshal(s)))
+		check(os.MkdirAll(data+"/server/db/etcd", 0o700))
 	}
-	write(stored, must(json.Marshal(s)))
+	if _, err := os.Stat("/run/no-node"); err == nil {
+		log.Fatal("it has joined etcd, and goes no further")
+	}
 	write("/etc/rancher/node/password", []byte(c.Name))
 	return s
 }
@@ -121,8 +125,9 @@ func (c config) register(role string) {
 	type record = map[string]any
 	annotations := record{"k3s.io/node-args": strings.Join(os.Args[1:], " ")}
 	if role == "server" {
-		annotations["etcd.k3s.cattle.io/node-name"] = c.Name
+		annotations["etcd.k3s.cattle.io/node-name"] = c.Name + "-0123abcd"
 	}
+	annotations[publicIP] = c.flannelAddress()
 	path, query := "/api/v1/nodes/"+c.Name, "?fieldManager=k3s&force=true"
 	call("PATCH", path+query, record{
 		"apiVersion": "v1", "kind": "Node", "metadata": record{"name": c.Name, "annotations": annotations}, "spec": record{"providerID": id},
@@ -142,6 +147,16 @@ func call(method, path string, body any) {
 	if response.StatusCode >= 300 {
 		log.Fatalf("%s: %s", path, cmp.Or(string(must(io.ReadAll(response.Body))), response.Status))
 	}
+}
+
+// get reports whether the object is there.
+func get(path string, object any) bool {
+	response, err := http.Get(backend + path)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK && json.NewDecoder(response.Body).Decode(object) == nil
 }
 
 func write(path string, content []byte) {

@@ -16,8 +16,8 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"regexp"
+	"strings"
 	"time"
 )
 
@@ -38,24 +38,37 @@ func newSecrets() secrets {
 	return s
 }
 
-func join(server, token string) (s secrets) {
-	request := must(http.NewRequest("GET", server+"/join", nil))
+func join(url, token string, s *secrets) bool {
+	request := must(http.NewRequest("GET", url, nil))
 	request.Header.Set("Authorization", token)
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	response, err := client.Do(request)
 	if err == nil {
 		defer response.Body.Close()
-		err = json.NewDecoder(response.Body).Decode(&s)
+		err = json.NewDecoder(response.Body).Decode(s)
 	}
 	if err != nil {
 		log.Print("Waiting to retrieve agent configuration; server is not ready")
 	}
-	return s
+	return err == nil
+}
+
+// isBootstrapToken checks a token against its Secret, as Kubernetes does.
+func isBootstrapToken(token string) bool {
+	credentials, ours := strings.CutPrefix(token, "K10standin::")
+	id, secret, _ := strings.Cut(credentials, ".")
+	var stored struct {
+		Type string
+		Data map[string][]byte
+	}
+	return ours && regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`).MatchString(credentials) &&
+		get("/api/v1/namespaces/kube-system/secrets/bootstrap-token-"+id, &stored) && stored.Type == "bootstrap.kubernetes.io/token" &&
+		string(stored.Data["token-id"]) == id && string(stored.Data["token-secret"]) == secret && string(stored.Data["usage-bootstrap-authentication"]) == "true"
 }
 
 // serve answers on port 6443, under the configured names only.
 func (c config) serve(s secrets) {
-	leaf := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: c.Name}, NotAfter: time.Now().Add(time.Hour)}
 	for _, name := range append(c.Names, "127.0.0.1", c.IP) {
 		if ip := net.ParseIP(name); ip != nil {
 			leaf.IPAddresses = append(leaf.IPAddresses, ip)
@@ -70,8 +83,10 @@ func (c config) serve(s secrets) {
 		switch given := r.Header.Get("Authorization"); {
 		case r.URL.Path == "/ping":
 			fmt.Fprint(w, "pong")
-		case r.URL.Path == "/join" && given == s.Token:
+		case r.URL.Path == "/join/server" && given == s.Token:
 			check(json.NewEncoder(w).Encode(s))
+		case r.URL.Path == "/join/agent" && (given == s.Token || isBootstrapToken(given)):
+			fmt.Fprint(w, "{}")
 		case given == "Bearer "+s.Admin:
 			r.Header.Del("Authorization")
 			api.ServeHTTP(w, r)
@@ -81,7 +96,8 @@ func (c config) serve(s secrets) {
 	}))
 
 	write(data+"/server/token", []byte(s.Token+"\n"))
-	write(data+"/server/agent-token", []byte(s.Token+"\n"))
+	_ = os.Symlink(data+"/server/token", data+"/server/agent-token")
+	serveEtcd(s, signed, api)
 	write(etc+"/k3s.yaml", fmt.Appendf(nil, `apiVersion: v1
 kind: Config
 current-context: default
@@ -91,16 +107,13 @@ users: [{name: default, user: {token: %s}}]
 `, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Authority})), s.Admin))
 }
 
-// deployManifests applies each file once it changes, and deletes nothing.
-func deployManifests() {
-	applied := map[string]string{}
-	for range time.Tick(200 * time.Millisecond) {
-		for _, file := range must(filepath.Glob(data + "/server/manifests/*.yaml")) {
-			if content, err := os.ReadFile(file); err == nil && string(content) != applied[file] {
-				applied[file] = string(content)
-				out, _ := exec.Command(os.Args[0], "kubectl", "apply", "--filename", file).CombinedOutput()
-				log.Printf("%s", out)
-			}
-		}
-	}
+// serveEtcd is etcd's JSON gateway. k3s has it on a port of its own, for clients with a certificate.
+func serveEtcd(s secrets, certificate []byte, api http.Handler) {
+	dir := data + "/server/tls/etcd/"
+	write(dir+"server-ca.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Authority}))
+	write(dir+"client.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	write(dir+"client.key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(s.Key))}))
+	go http.Serve(must(tls.Listen("tcp", "127.0.0.1:2382", &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: s.Key}}, ClientAuth: tls.RequireAnyClientCert,
+	})), api)
 }
