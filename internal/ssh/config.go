@@ -5,9 +5,7 @@ import (
 	"context"
 	"net"
 	"os"
-	"os/user"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +21,8 @@ type settings struct {
 	agent          string // the path of its socket
 	proxyCommand   string
 	keyAlias       string
-	knownHosts     []string // a new key goes in the first
+	knownHosts     []string
+	newKeys        string // the one of them that takes a new key, if any
 	acceptNew      bool
 	connectTimeout time.Duration
 	keepAlive      time.Duration
@@ -44,10 +43,6 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 		n, _ := strconv.Atoi(get(keyword, "")) // "none" means the fallback too
 		return cmp.Or(max(n, 0), fallback)
 	}
-	local, home := os.Getenv("USER"), os.Getenv("HOME")
-	if account, err := user.Current(); err == nil {
-		local = account.Username
-	}
 
 	s := &settings{
 		Target:         target,
@@ -57,8 +52,8 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 		connectTimeout: time.Duration(number("ConnectTimeout", 15)) * time.Second,
 		keepAlive:      time.Duration(number("ServerAliveInterval", 15)) * time.Second,
 	}
-	s.Port, s.User = cmp.Or(s.Port, number("Port", 22)), cmp.Or(s.User, get("User", local))
-	s.Jump = cmp.Or(s.Jump, get("ProxyJump", "none"))
+	s.Port, s.User = cmp.Or(s.Port, number("Port", 22)), cmp.Or(s.User, get("User", localUser()))
+	s.Jump = cmp.Or(s.Jump, s.tokens("").Replace(get("ProxyJump", "none")))
 	switch get("StrictHostKeyChecking", "") {
 	case "accept-new", "no", "off", "false":
 		s.acceptNew = true
@@ -66,7 +61,7 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 		s.acceptNew = o.AcceptNew
 	}
 
-	tokens := strings.NewReplacer("%%", "%", "%d", home, "%h", s.host, "%n", s.Address, "%p", strconv.Itoa(s.Port), "%r", s.User, "%u", local)
+	tokens := s.tokens(get(hashKeyword, ""))
 	paths := func(patterns ...string) (expanded []string) {
 		for _, pattern := range patterns {
 			if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
@@ -89,12 +84,11 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 		s.identityFiles = paths("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 	}
 	s.certificates = paths(all("CertificateFile")...)
-	s.knownHosts = paths(slices.Concat(
-		splitPaths(get("UserKnownHostsFile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")),
-		splitPaths(get("GlobalKnownHostsFile", "/etc/ssh/ssh_known_hosts")),
-	)...)
+	s.knownHosts = paths(splitPaths(get("UserKnownHostsFile", "~/.ssh/known_hosts ~/.ssh/known_hosts2"))...)
+	s.newKeys = cmp.Or(s.knownHosts...)
+	s.knownHosts = append(s.knownHosts, paths(splitPaths(get("GlobalKnownHostsFile", "/etc/ssh/ssh_known_hosts"))...)...)
 	if s.KnownHosts != "" {
-		s.knownHosts = []string{s.KnownHosts}
+		s.knownHosts, s.newKeys = []string{s.KnownHosts}, s.KnownHosts
 	}
 	return s, nil
 }
@@ -103,5 +97,8 @@ func (o Options) resolve(ctx context.Context, target Target) (*settings, error) 
 var nextPath = regexp.MustCompile(`\s+([/~%$])`)
 
 func splitPaths(list string) []string {
+	if strings.EqualFold(list, "none") {
+		return nil
+	}
 	return strings.Split(nextPath.ReplaceAllString(strings.ReplaceAll(list, `"`, ""), "\n$1"), "\n")
 }

@@ -20,6 +20,9 @@ import (
 // keywords looks up the values of an ssh_config keyword for one host, first one first.
 type keywords func(keyword string) []string
 
+// hashKeyword looks up what the installed ssh makes of %C, which depends on its version.
+const hashKeyword = "%C"
+
 // readConfig prefers `ssh -G`, which alone implements every rule of Match. But ssh
 // reads the account's home folder and ignores $HOME, so it comes first only if the two
 // agree.
@@ -40,8 +43,8 @@ func (o Options) readConfig(ctx context.Context, target Target) (keywords, error
 
 // resolveWithSSH returns nil if there is no ssh program, or it cannot read the files.
 func (o Options) resolveWithSSH(ctx context.Context, target Target) keywords {
-	args := []string{"-G"}
-	for flag, value := range map[string]string{"-F": o.ConfigFile, "-l": target.User, "-p": strconv.Itoa(target.Port)} {
+	args := []string{"-G", "-o", "ControlPath=%C"}
+	for flag, value := range map[string]string{"-F": o.ConfigFile, "-J": target.Jump, "-l": target.User, "-p": strconv.Itoa(target.Port)} {
 		if value != "" && value != "0" {
 			args = append(args, flag, value)
 		}
@@ -55,6 +58,7 @@ func (o Options) resolveWithSSH(ctx context.Context, target Target) keywords {
 		keyword, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		values[keyword] = append(values[keyword], value)
 	}
+	values[strings.ToLower(hashKeyword)] = values["controlpath"]
 	return func(keyword string) []string { return values[strings.ToLower(keyword)] }
 }
 
