@@ -40,7 +40,7 @@ func (a *app) clusterCommand() *cli.Command {
 			},
 			{
 				Name: "apply", Usage: "make the machines follow the file", Flags: []cli.Flag{volumes()},
-				Description: "Ends when every Node is Ready. After a failure or a kill, run it again.\n\n   planrun cluster apply --accept-new-host-keys",
+				Description: "Ends when every Node is Ready and the pod network works. After a failure or a kill, run it again.\n\n   planrun cluster apply --accept-new-host-keys",
 				Action:      a.onCluster(flags, a.clusterApply),
 			},
 			{
