@@ -49,6 +49,7 @@ func (a *app) clusterCommand() *cli.Command {
 				Action:      a.onCluster(flags, a.clusterStatus),
 			},
 			a.kubeconfigCommand(flags),
+			a.serveCommand(flags, volumes()),
 			{
 				Name: "destroy", Usage: "remove every machine, with its data", Flags: []cli.Flag{volumes(), yes},
 				Description: "Lists what it will remove, and asks. Static hosts are wiped and VMs are deleted.\n\n   planrun cluster destroy --yes",
@@ -61,6 +62,17 @@ func (a *app) clusterCommand() *cli.Command {
 }
 
 func (a *app) onCluster(flags *machineFlags, work func(context.Context, *cluster.Cluster) error) cli.ActionFunc {
+	return a.reporting(flags, func(ctx context.Context, options cluster.Options) error {
+		c, err := a.openCluster(ctx, flags.file, options)
+		if err != nil {
+			return err
+		}
+		return work(ctx, c)
+	})
+}
+
+// reporting gives work the options that print a cluster's events.
+func (a *app) reporting(flags *machineFlags, work func(context.Context, cluster.Options) error) cli.ActionFunc {
 	return func(ctx context.Context, command *cli.Command) error {
 		if _, err := arguments(command, 0, 0); err != nil {
 			return err
@@ -70,26 +82,31 @@ func (a *app) onCluster(flags *machineFlags, work func(context.Context, *cluster
 		}
 		printer := a.printer(false)
 		defer printer.Close()
-		c, err := a.openCluster(ctx, flags.file, cluster.Options{DestroyVolumes: flags.destroyVolumes, Report: func(event engine.Event) {
+		return work(ctx, cluster.Options{DestroyVolumes: flags.destroyVolumes, Report: func(event engine.Event) {
 			// Installers say a lot, and a failure brings the end of it along.
 			if event.Type != engine.EventLog || a.wantsJSON() {
 				printer.Print(event)
 			}
 		}})
-		if err != nil {
-			return err
-		}
-		return work(ctx, c)
 	}
 }
 
-func (a *app) openCluster(ctx context.Context, file string, options cluster.Options) (*cluster.Cluster, error) {
+// clusterOpener returns a function that reads the file anew each time.
+func (a *app) clusterOpener(file string, options cluster.Options) (func(context.Context) (*cluster.Cluster, error), error) {
 	loader, err := a.evaluator()
 	if err != nil {
 		return nil, err
 	}
 	options.SSH, options.Timeout = ssh.Options{ConfigFile: a.cluster.SSH.ConfigFile, AcceptNew: a.cluster.SSH.AcceptNewHostKeys, Mask: a.mask}, a.cluster.Timeout
-	c, err := cluster.Open(ctx, loader, file, options)
+	return func(ctx context.Context) (*cluster.Cluster, error) { return cluster.Open(ctx, loader, file, options) }, nil
+}
+
+func (a *app) openCluster(ctx context.Context, file string, options cluster.Options) (*cluster.Cluster, error) {
+	open, err := a.clusterOpener(file, options)
+	if err != nil {
+		return nil, err
+	}
+	c, err := open(ctx)
 	if err != nil {
 		return nil, badInput(err)
 	}

@@ -16,10 +16,15 @@ func (c *Cluster) Plan(ctx context.Context) (topology.Plan, error) {
 	if err != nil {
 		return topology.Plan{}, err
 	}
+	added, err := c.declaration.describeAdded()
+	if err != nil {
+		return topology.Plan{}, err
+	}
 	plan, err := topology.Reconcile(c.declared, observed)
 	if err != nil {
 		return plan, err
 	}
+	plan.Added = added
 	return plan, c.checkHosts(ctx, plan)
 }
 
@@ -65,6 +70,9 @@ func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconf
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
+	if err := c.store.saveSettings(c.declaration.settings()); err != nil {
+		return "", err
+	}
 	if len(plan.Stages) > 0 && plan.Unresolved == nil {
 		if err := c.waitForNodes(ctx); err != nil {
 			return "", err
@@ -96,8 +104,11 @@ func (c *Cluster) reconcile(ctx context.Context, show func(topology.Plan)) (topo
 		}
 		restarted = restarted || restarting
 		show(plan)
-		if !c.declared.Static && plan.Has(topology.Provision) && !c.options.SSH.AcceptNew {
-			return plan, errors.New("no VM was made: a new VM's host key cannot be known beforehand, so pass --accept-new-host-keys")
+		if err := c.checkHostKeys(plan); err != nil {
+			return plan, err
+		}
+		if err := c.takeOverAdditions(ctx); err != nil {
+			return plan, err
 		}
 		if err := c.markNetworkUnchecked(plan); err != nil {
 			return plan, err
@@ -108,6 +119,13 @@ func (c *Cluster) reconcile(ctx context.Context, show func(topology.Plan)) (topo
 			return plan, err
 		}
 	}
+}
+
+func (c *Cluster) checkHostKeys(plan topology.Plan) error {
+	if !c.declared.Static && plan.Has(topology.Provision) && !c.options.SSH.AcceptNew {
+		return errors.New("no VM was made: a new VM's host key cannot be known beforehand, so pass --accept-new-host-keys")
+	}
+	return nil
 }
 
 // unresolvedError reports the machines that a finished run could not repair, if any.
@@ -141,13 +159,7 @@ func (c *Cluster) Destroy(ctx context.Context, confirm func(topology.Plan) error
 		return err
 	}
 	defer unlock()
-	observed, err := c.observe(ctx)
-	for c.needsLease() {
-		if _, err := c.acquireLease(ctx, c.server); err != nil {
-			return err
-		}
-		observed, err = c.observe(ctx)
-	}
+	observed, err := c.observeLocked(ctx, c.observe)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ type Cluster struct {
 	store        *store
 	lease        lease
 	sources      map[string]string // digests, by local file
+	configs      map[string]string // what checkOperations returned, by the digest of its inputs
 
 	// server is the machine whose API server answered at the last observation. If none
 	// did, apiErr says why.
@@ -79,7 +80,7 @@ func Open(ctx context.Context, loader taskserv.Loader, file string, options Opti
 	options.SSH.Mask = loader.Mask
 	c := &Cluster{
 		Name: d.Name, file: file, declaration: d, options: options, loader: loader,
-		hosts: ssh.NewPool(options.SSH), sources: map[string]string{}, connections: map[string]*apiConnection{},
+		hosts: ssh.NewPool(options.SSH), sources: map[string]string{}, configs: map[string]string{}, connections: map[string]*apiConnection{},
 	}
 	if c.dir, err = filepath.Abs(filepath.Dir(file)); err != nil {
 		return nil, err

@@ -38,6 +38,9 @@ type declaration struct {
 	Endpoint     string                   `json:"endpoint"`
 	Tunnel       bool                     `json:"tunnel"`
 	NetworkCheck bool                     `json:"network_check"`
+
+	// added is not from the file: it is the cluster's record, as last observed.
+	added map[string]addedPool
 }
 
 type template struct {
@@ -116,15 +119,21 @@ func resolve(dir, path string) string {
 
 func (d *declaration) static() bool { return d.Class.Infrastructure.Provider == staticProvider }
 
-// poolNames lists the control plane, then the worker pools.
+// poolNames lists the control plane, then the file's worker pools.
 func (d *declaration) poolNames() []string {
 	return append([]string{topology.ControlPlane}, slices.Sorted(maps.Keys(d.Pools))...)
 }
 
 // pool returns a pool and its template. Both are empty for one that is no longer declared.
 func (d *declaration) pool(name string) (pool, template) {
+	added, isAdded := d.added[name]
 	if name == topology.ControlPlane {
-		return d.ControlPlane, d.Class.ControlPlane
+		p := d.ControlPlane
+		p.Replicas += added.Replicas + added.Replicas%2 // it stays odd, though they are deleted one by one
+		return p, d.Class.ControlPlane
+	}
+	if _, declared := d.Pools[name]; isAdded && !declared {
+		return d.addedPool(added)
 	}
 	return d.Pools[name], d.Class.Workers[d.Pools[name].Template]
 }

@@ -100,7 +100,7 @@ func (c *Cluster) desiredTopology(ctx context.Context) (topology.Declared, error
 			break
 		}
 	}
-	for _, name := range d.poolNames() {
+	for _, name := range append(d.poolNames(), d.addedPoolNames()...) {
 		p, t := d.pool(name)
 		pool := topology.Pool{Name: name, Replicas: p.Replicas, Bootstrap: digest(t.Bootstrap), Metadata: topology.Metadata(p.Metadata)}
 		pool.MaxSurge, pool.MaxUnavailable = p.budgets()
@@ -126,6 +126,13 @@ func (c *Cluster) desiredTopology(ctx context.Context) (topology.Declared, error
 // checkOperations resolves every operation for a machine. It returns the digest
 // of `update`, which changes exactly when running it might change the machine.
 func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config string, err error) {
+	// The topology is worked out again when pools are added, or the file's edits held back.
+	d := c.declaration
+	_, template := d.pool(s.pool)
+	inputs := digest(d.Version, d.Endpoint, d.Class.Values, d.Values, template.Bootstrap, s.pool == topology.ControlPlane, s.address, s.peer)
+	if config, checked := c.configs[inputs]; checked {
+		return config, nil
+	}
 	distribution, err := c.loader.Load(ctx, c.request(s))
 	if err != nil {
 		return "", err
@@ -163,5 +170,6 @@ func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config 
 			config = digest(parts...)
 		}
 	}
+	c.configs[inputs] = config
 	return config, nil
 }

@@ -64,7 +64,7 @@ func (j job) record(applied topology.Applied) { j.recordAs("record", applied) }
 // recordAs adds a step that stores what is applied, on the Node and in the state.
 func (j job) recordAs(name string, applied topology.Applied) {
 	j.onCluster(name, func(ctx context.Context, client *kube.Client) error {
-		if err := annotateApplied(ctx, client, j.Machine, applied); err != nil {
+		if err := annotateApplied(ctx, client, j.Machine, applied, j.cluster.declaration.added[j.Pool]); err != nil {
 			return err
 		}
 		return j.edit(func(r *record) { r.Applied = applied })

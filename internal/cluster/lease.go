@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/kube"
 	locks "github.com/planrun/planrun/internal/state"
 )
@@ -61,6 +61,18 @@ func (c *Cluster) lockTimeout() time.Duration {
 // be observed again, since another run may have been changing it.
 func (c *Cluster) needsLease() bool { return c.server != "" && !c.lease.requested }
 
+// observeLocked observes the cluster under the Lease, if an API server answers.
+func (c *Cluster) observeLocked(ctx context.Context, observe func(context.Context) (topology.Observed, error)) (topology.Observed, error) {
+	observed, err := observe(ctx)
+	for c.needsLease() {
+		if _, err := c.acquireLease(ctx, c.server); err != nil {
+			return observed, err
+		}
+		observed, err = observe(ctx)
+	}
+	return observed, err
+}
+
 // acquireLease returns the other run that it waited for, if any.
 func (c *Cluster) acquireLease(ctx context.Context, server string) (otherRun string, err error) {
 	c.lease.requested = true
@@ -85,7 +97,7 @@ func (c *Cluster) acquireLease(ctx context.Context, server string) (otherRun str
 	switch {
 	case ctx.Err() != nil:
 	case otherRun != "":
-		return otherRun, fmt.Errorf("another planrun is changing this cluster: %s; watch it with `planrun cluster status`", otherRun)
+		return otherRun, refuse(Busy, "another planrun is changing this cluster: %s; watch it with `planrun cluster status`", otherRun)
 	case apiErr != nil: // another run may have stopped the API server, so retry once it is back
 		c.lease.requested = false
 	default:

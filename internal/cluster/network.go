@@ -11,6 +11,7 @@ import (
 	"github.com/planrun/planrun/internal/cluster/netcheck"
 	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/node"
 )
 
 // networkCheck is the distribution's operation that prints a machine's networkFacts.
@@ -73,10 +74,10 @@ func (c *Cluster) prepareNetworkCheck(ctx context.Context, client *kube.Client) 
 		return check, err
 	}
 	var machines []record
-	for _, node := range nodes {
-		// A Node that reports no container runtime runs no pods.
-		runtime := kube.Field[string](node, "status", "nodeInfo", "containerRuntimeVersion")
-		if r := c.store.machine(node.GetName()); runtime != "" && r.usable() {
+	for _, object := range nodes {
+		// A Node that reports no container runtime, or is not Ready, runs no pods.
+		runtime := kube.Field[string](object, "status", "nodeInfo", "containerRuntimeVersion")
+		if r := c.store.machine(object.GetName()); runtime != "" && node.StatusOf(object).Ready && r.usable() {
 			machines = append(machines, r)
 		}
 	}

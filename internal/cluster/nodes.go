@@ -27,6 +27,8 @@ const apiTimeout = 20 * time.Second
 type appliedValue struct {
 	Format int `json:"format"`
 	topology.Applied
+	// Added is set if the machine's pool has added machines.
+	Added *addedShape `json:"added,omitempty"`
 }
 
 // observeNodes reads the Nodes, if there is a cluster. stateIncomplete means that the
@@ -64,7 +66,10 @@ func (c *Cluster) observeNodes(ctx context.Context, s *state, stateIncomplete bo
 	if err != nil {
 		return err
 	}
-	return c.matchNodes(s, nodes, protected)
+	if err := c.matchNodes(s, nodes, protected); err != nil {
+		return err
+	}
+	return c.readAdditions(ctx, conn.client, s)
 }
 
 // findServer looks for a server whose API is reachable. Errors from individual servers
@@ -149,6 +154,7 @@ func (c *Cluster) matchNodes(s *state, nodes []*kube.Object, protected map[strin
 func (r *record) readNode(object *kube.Object, status node.Status) error {
 	r.HasNode, r.Ready, r.Version = true, status.Ready && r.Instance.Machine != "", status.Version
 	r.Metadata = topology.Metadata(node.Managed(object))
+	r.node = NodeFacts{Created: object.GetCreationTimestamp().Time, Labels: object.GetLabels()}
 	var value appliedValue
 	if json.Unmarshal([]byte(kube.Annotation(object, appliedAnnotation)), &value) != nil {
 		return nil //nolint:nilerr // a Node that never finished joining has no annotation
@@ -161,7 +167,7 @@ func (r *record) readNode(object *kube.Object, status node.Status) error {
 		r.Phase, r.Reason = topology.Provisioned, ""
 	}
 	value.InProgress = cmp.Or(value.InProgress, r.Applied.InProgress)
-	r.Applied = value.Applied
+	r.Applied, r.shape = value.Applied, value.Added
 	switch {
 	case r.Applied.InProgress == topology.Leaving:
 		return r.Enter(topology.Deleting)
@@ -172,8 +178,12 @@ func (r *record) readNode(object *kube.Object, status node.Status) error {
 }
 
 // annotateApplied sets appliedAnnotation on the machine's Node, if it has one.
-func annotateApplied(ctx context.Context, client *kube.Client, machine string, applied topology.Applied) error {
-	text, _ := json.Marshal(appliedValue{Format: stateFormat, Applied: applied}) // it always encodes
+func annotateApplied(ctx context.Context, client *kube.Client, machine string, applied topology.Applied, pool addedPool) error {
+	value := appliedValue{Format: 1, Applied: applied}
+	if pool.Replicas > 0 {
+		value.Format, value.Added = additionsFormat, &pool.addedShape
+	}
+	text, _ := json.Marshal(value) // it always encodes
 	_, err := node.Edit(ctx, client, machine, func(object *kube.Object) {
 		annotations := map[string]string{}
 		maps.Copy(annotations, object.GetAnnotations())

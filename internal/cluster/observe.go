@@ -13,10 +13,41 @@ import (
 
 // observe refreshes the state, in memory only, from the provider and the Nodes.
 func (c *Cluster) observe(ctx context.Context) (topology.Observed, error) {
+	_, err := c.observeQuickly(ctx)
+	if err == nil {
+		err = c.observeCertificates(ctx, &c.store.state)
+	}
+	return c.observed(), err
+}
+
+// observeQuickly leaves out the certificates, which take an operation on every machine.
+func (c *Cluster) observeQuickly(ctx context.Context) (topology.Observed, error) {
+	err := c.observeMachines(ctx)
+	if err == nil {
+		err = c.observeAdditions(ctx, &c.store.state)
+	}
+	return c.observed(), err
+}
+
+// observed reduces the state to what the planner compares.
+func (c *Cluster) observed() topology.Observed {
+	s := &c.store.state
+	observed := topology.Observed{Infrastructure: s.Infrastructure, Initialized: s.Initialized, APIReachable: c.server != "", UnreachableHosts: c.unreachableHosts()}
+	for _, r := range s.Machines {
+		_, r.StartFailed = c.startErrors.Load(r.Name)
+		r.Unreachable, r.Duplicated = r.Instance.Unreachable, r.Instance.Duplicated
+		r.Gone = r.Instance.Machine == "" || r.Instance.Failure != "" && !r.Unreachable
+		observed.Machines, s.Serial = append(observed.Machines, r.Machine), max(s.Serial, c.serial(r))
+	}
+	observed.Serial = s.Serial
+	return observed
+}
+
+func (c *Cluster) observeMachines(ctx context.Context) error {
 	c.server = ""
 	s, err := c.loadState()
 	if err != nil {
-		return topology.Observed{}, err
+		return err
 	}
 	found, err := c.observeProvider(ctx, s, c.provider.List)
 	if err == nil {
@@ -25,20 +56,17 @@ func (c *Cluster) observe(ctx context.Context) (topology.Observed, error) {
 	if err == nil {
 		err = c.skipUnreachableHosts(s, found)
 	}
-	if err == nil {
-		err = c.observeCertificates(ctx, s)
-	}
-	serial := func(r record) int { _, n, _ := topology.ParseName(c.Name, r.Name); return n }
-	slices.SortFunc(s.Machines, func(a, b record) int { return cmp.Compare(serial(a), serial(b)) })
-	observed := topology.Observed{Infrastructure: s.Infrastructure, Initialized: s.Initialized, APIReachable: c.server != "", UnreachableHosts: c.unreachableHosts()}
-	for _, r := range s.Machines {
-		_, r.StartFailed = c.startErrors.Load(r.Name)
-		r.Unreachable, r.Duplicated = r.Instance.Unreachable, r.Instance.Duplicated
-		r.Gone = r.Instance.Machine == "" || r.Instance.Failure != "" && !r.Unreachable
-		observed.Machines, s.Serial = append(observed.Machines, r.Machine), max(s.Serial, serial(r))
-	}
-	observed.Serial = s.Serial
-	return observed, err
+	c.sortByAge(s)
+	return err
+}
+
+func (c *Cluster) sortByAge(s *state) {
+	slices.SortFunc(s.Machines, func(a, b record) int { return cmp.Compare(c.serial(a), c.serial(b)) })
+}
+
+func (c *Cluster) serial(r record) int {
+	_, serial, _ := topology.ParseName(c.Name, r.Name)
+	return serial
 }
 
 // loadState reads the state, and refuses a change of distribution or provider.

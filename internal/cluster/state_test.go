@@ -64,7 +64,7 @@ func TestAStateThatCannotBeTrustedIsRefused(t *testing.T) {
 	f.declare("")
 	f.must(os.MkdirAll(f.stateFile(""), 0o700))
 	for content, want := range map[string]string{
-		`{"format": 2, "machines": "of a new kind"}`:                                         "upgrade planrun",
+		`{"format": 9, "machines": "of a new kind"}`:                                         "upgrade planrun",
 		`{"format": 1, "machines": [`:                                                        "is damaged",
 		`{"format": 1, "machines": [{"phase": "Bored"}]}`:                                    "is damaged",
 		`{"format": 1, "origin": "k3s on static hosts", "machines": [{"phase": "Running"}]}`: "cannot become toy",

@@ -28,6 +28,8 @@ type MachineStatus struct {
 	Address string         `json:"address,omitempty"`
 	Phase   topology.Phase `json:"phase"`
 	Version string         `json:"version,omitempty"`
+	// Added means that `planrun cluster serve` added it, and the file does not declare it.
+	Added bool `json:"added,omitempty"`
 	// CertificatesExpire is when the first of those that planrun renews does.
 	CertificatesExpire time.Time `json:"certificates_expire,omitzero"`
 	// Note is why the machine has Failed, or any other problem with it.
@@ -63,7 +65,7 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	}
 	for _, r := range c.store.state.Machines {
 		m := MachineStatus{Name: r.Name, Pool: r.Pool, Host: r.Host, Address: r.Instance.PublicAddress, Phase: r.Phase, Version: r.Version, Note: r.Reason}
-		m.CertificatesExpire = r.expires
+		m.CertificatesExpire, m.Added = r.expires, c.store.state.isAdded(&r)
 		switch {
 		case r.Expired && r.Reason == "":
 			m.Note = "its certificates expired on " + r.expires.Format(time.DateOnly)

@@ -19,7 +19,9 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-const stateFormat = 1
+// stateFormat is the newest format that this planrun reads. It writes the oldest that will
+// do, so that an older planrun keeps working until a cluster needs a newer one.
+const stateFormat = additionsFormat
 
 // A state is the content of state.json. Everything except changes in progress and
 // failure reasons can be rebuilt from the provider and the Nodes.
@@ -32,7 +34,8 @@ type state struct {
 	Serial         int      `json:"serial"`
 	Machines       []record `json:"machines"`
 	// NetworkUnchecked means that the pod network has not passed its check since the last change.
-	NetworkUnchecked bool `json:"network_unchecked,omitempty"`
+	NetworkUnchecked bool      `json:"network_unchecked,omitempty"`
+	Added            additions `json:"added,omitzero"`
 }
 
 type record struct {
@@ -40,6 +43,9 @@ type record struct {
 	Instance provider.Instance `json:"instance,omitzero"`
 	// expires is the earliest expiry of its certificates, if they could be read.
 	expires time.Time
+	node    NodeFacts
+	// shape is set if its Node says that its pool has added machines.
+	shape *addedShape
 }
 
 func (s *state) find(machine string) *record {
@@ -99,7 +105,10 @@ func (st *store) write(edit func(*state) error) error {
 	if err := edit(&st.state); err != nil {
 		return err
 	}
-	st.state.Format = stateFormat
+	st.state.Format = 1
+	if st.state.Added.Revision > 0 {
+		st.state.Format = additionsFormat
+	}
 	content, err := json.MarshalIndent(st.state, "", "  ")
 	if err != nil {
 		return err
@@ -142,7 +151,7 @@ func (st *store) lock(ctx context.Context) (unlock func(), err error) {
 	for tries := 10; syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; tries-- {
 		if tries == 0 || ctx.Err() != nil {
 			_ = file.Close()
-			return nil, fmt.Errorf("another planrun is changing this cluster (it holds %s); watch it with `planrun cluster status`", file.Name())
+			return nil, refuse(Busy, "another planrun is changing this cluster (it holds %s); watch it with `planrun cluster status`", file.Name())
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

@@ -26,7 +26,7 @@ func (d *declaration) validate() (errs []error) {
 		if !taskserv.ValidName(name) || !taskserv.ValidName(d.Name+"-"+name+"-999999") {
 			report("pool %q: the names of the cluster and the pool must be lower-case letters, digits and inner dashes, 55 at most together", name)
 		}
-		if name != topology.ControlPlane && p.Template != "default" && !slices.Contains(templates, p.Template) {
+		if name != topology.ControlPlane && p.Template != defaultTemplate && !slices.Contains(templates, p.Template) {
 			report("pool %s: the class has no worker template %q%s", name, p.Template, suggest.Hint(p.Template, templates))
 		}
 		if err := p.Check(); err != nil {

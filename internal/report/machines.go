@@ -18,6 +18,9 @@ func Machines(out Stream, status cluster.Status) {
 		fmt.Fprintln(table, "MACHINE\tHOST\tADDRESS\tPHASE\tVERSION\t")
 	}
 	for _, m := range status.Machines {
+		if m.Added {
+			m.Note = strings.TrimSuffix("added over HTTP; "+m.Note, "; ")
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, cmp.Or(m.Host, "-"), cmp.Or(m.Address, "-"), m.Phase, cmp.Or(m.Version, "-"), m.Note)
 	}
 	_ = table.Flush() // a Builder takes everything

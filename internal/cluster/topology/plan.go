@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/planrun/planrun/internal/text"
 )
 
 // A Plan is stages that run in order. The steps of a stage run concurrently.
@@ -15,6 +17,23 @@ type Plan struct {
 	// Unresolved explains each machine that no step can repair, and what to do. A run with
 	// any of them fails, after running all its steps.
 	Unresolved []string `json:"left,omitempty"`
+	// Added lists what the plan counts as declared, though the file does not have it.
+	Added []Addition `json:"added,omitempty"`
+}
+
+// An Addition is a number of machines that were added to a pool on request.
+type Addition struct {
+	Pool     string `json:"pool"`
+	Replicas int    `json:"replicas"`
+	Spec     string `json:"spec,omitempty"`
+}
+
+func (a Addition) String() string {
+	line := "Added over HTTP: " + text.Count(a.Replicas, "machine") + " in " + a.Pool
+	if a.Spec != "" {
+		line += " (" + a.Spec + ")"
+	}
+	return line
 }
 
 // A Step is one change, to one machine unless it is to the infrastructure.
@@ -78,10 +97,13 @@ func (p Plan) Has(verb Verb) bool {
 
 // String lists the steps and their reasons, numbered by stage.
 func (p Plan) String() string {
-	if len(p.Stages)+len(p.Unresolved) == 0 {
-		return "Nothing to change.\n"
-	}
 	var text strings.Builder
+	for _, added := range p.Added {
+		fmt.Fprintln(&text, added)
+	}
+	if len(p.Stages)+len(p.Unresolved) == 0 {
+		return text.String() + "Nothing to change.\n"
+	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for i, stage := range p.Stages {
 		number := fmt.Sprintf("%d.", i+1)
