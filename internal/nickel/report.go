@@ -38,7 +38,11 @@ func (p *Program) explain(ctx context.Context, job Job, s *stage, report string,
 		return errors.New(strings.TrimSpace(s.relabel(" " + s.encodingErr.Error())))
 	}
 	p.mask.Add(likelySecrets(report, append(s.texts(), textsOf(job.Related)...), job.Data)...)
-	return &Error{Report: p.mask.Text(withoutOwnExcerpts(s.relabel(strings.TrimSpace(report))))}
+	shown := withoutOwnExcerpts(s.relabel(strings.TrimSpace(report)))
+	if hint := hintFor(report); hint != "" {
+		shown += "\n\nhint: " + hint
+	}
+	return &Error{Report: p.mask.Text(shown)}
 }
 
 // panicStatus is how a Rust program ends after a panic.
