@@ -92,6 +92,8 @@ func (a *app) warn(message string) {
 	a.progress.Linef("%s %s", a.progress.Paint(report.Yellow, "warning:"), report.Printable(a.mask.Text(message)))
 }
 
+var errNoTaskservs = errors.New("there is no taskserv in a taskservs/ folder here or above; name one, or make one with `planrun new`")
+
 // folders finds the taskservs that a command's arguments name. With none it is
 // the working directory if that is a taskserv, and otherwise all of the user's own.
 func folders(command *cli.Command) ([]*taskserv.Folder, error) {
@@ -111,7 +113,7 @@ func folders(command *cli.Command) ([]*taskserv.Folder, error) {
 	}
 	found, err := taskserv.Own(".")
 	if err == nil && len(found) == 0 {
-		return nil, usageError(command, "there is no taskserv in a taskservs/ folder here or above; name one, or make one with `planrun new`")
+		return nil, usageError(command, "%w", errNoTaskservs)
 	}
 	return found, badInput(err)
 }

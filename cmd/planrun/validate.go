@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -13,35 +15,63 @@ import (
 )
 
 func (a *app) validateCommand() *cli.Command {
+	var crds []string
 	return &cli.Command{
-		Name: "validate", Usage: "find all the faults of taskservs, offline", ArgsUsage: "[TASKSERV...]",
-		Description: "Checks every operation with the defaults and with each test case's values, or else with the\n" +
-			"values that you give. With no TASKSERV, it checks all of your own. Faults end it with status 2.\n\n" +
-			"   planrun validate\n   planrun validate webapp --values prod.ncl",
+		Name: "validate", Usage: "find all the faults of a workspace or of taskservs, offline", ArgsUsage: "[TASKSERV...]",
+		Description: "With no argument, it checks each environment of planrun.ncl, and all of your own taskservs. With --env, it checks\n" +
+			"that environment. A TASKSERV is checked with its defaults and each test case's values, or else with the values\n" +
+			"that you give. It needs no cluster and no key. Faults end it with status 2.\n\n" +
+			"   planrun validate\n   planrun validate --env prod --crds ./crds\n   planrun validate webapp --values prod.ncl",
+		Flags: []cli.Flag{a.envFlag(), a.kubeVersionFlag(), &cli.StringSliceFlag{
+			Name: "crds", Usage: "check custom resources against the CRDs in this `PATH`, instead of crds/ beside planrun.ncl", Destination: &crds, TakesFile: true,
+		}},
 		Action: func(ctx context.Context, command *cli.Command) error {
-			folders, err := folders(command)
-			if err != nil {
-				return err
+			total, err := a.validate(ctx, command, crds)
+			if err == nil && total > 0 {
+				err = fmt.Errorf("found %s", text.Count(total, "fault"))
 			}
-			loader, err := a.evaluator()
-			if err != nil {
-				return err
-			}
-			total := 0
-			for _, folder := range folders {
-				faults, err := a.faultsOf(ctx, loader, folder)
-				if err != nil {
-					return badInput(err)
-				}
-				a.printFaults(folder, faults)
-				total += len(faults)
-			}
-			if total > 0 {
-				return badInput(fmt.Errorf("found %s", text.Count(total, "fault")))
-			}
-			return nil
+			return badInput(err)
 		},
 	}
+}
+
+// validate prints the faults of what the command names, and counts them.
+func (a *app) validate(ctx context.Context, command *cli.Command, crds []string) (total int, err error) {
+	services, isWorkspace, err := a.servicesNamed(command)
+	var own []*taskserv.Folder
+	var used []string
+	switch {
+	case err != nil:
+	case !isWorkspace:
+		own, err = folders(command)
+	case services == nil && a.source.Env == "":
+		if own, err = folders(command); errors.Is(err, errNoTaskservs) {
+			err = nil
+		}
+	}
+	if err == nil && isWorkspace {
+		total, used, err = a.validateWorkspace(ctx, validate.Options{Services: services}, crds)
+	}
+	if err != nil {
+		return 0, err
+	}
+	loader, err := a.evaluator()
+	if err != nil {
+		return 0, err
+	}
+	for _, folder := range own {
+		faults, err := a.faultsOf(ctx, loader, folder)
+		if err != nil {
+			return 0, err
+		}
+		// It has been checked with the values that its services give it.
+		if len(faults) == 1 && faults[0].NeedsValues && slices.Contains(used, folder.Dir) {
+			continue
+		}
+		a.printFaults(folder, faults)
+		total += len(faults)
+	}
+	return total, nil
 }
 
 func (a *app) faultsOf(ctx context.Context, loader taskserv.Loader, folder *taskserv.Folder) ([]validate.Fault, error) {

@@ -131,7 +131,7 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	case source.Kustomize:
 		opened.output.Objects, err = kustomize.Build(found.Path, found.Root, opened.shown)
 	default:
-		opened.output.Objects, err = readManifests(found.Path, opened.shown)
+		opened.output.Objects, err = ReadManifests(found.Path, opened.shown)
 	}
 	if err != nil {
 		return nil, err
@@ -140,8 +140,8 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	return opened, nil
 }
 
-// readManifests reads a file, or the YAML and JSON files under a folder, in the order of their paths.
-func readManifests(root, shown string) ([]engine.Document, error) {
+// ReadManifests reads a file, or the YAML and JSON files under a folder, in the order of their paths.
+func ReadManifests(root, shown string) ([]engine.Document, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err

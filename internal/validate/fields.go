@@ -16,9 +16,27 @@ import (
 	"github.com/planrun/planrun/internal/suggest"
 )
 
-// checkFields lists an object's unknown and mistyped fields. Of a kind that is
-// not built in, only the metadata is known. It never quotes a value.
-func checkFields(object *kube.Object) []string {
+// A fieldCheck compares an object with the table of built-in kinds. It never quotes a value.
+type fieldCheck struct {
+	// strict also asks for required fields and allowed values.
+	strict bool
+	// placeholders stand for secrets, and may not look like them.
+	placeholders []string
+}
+
+// checkFields lists an object's unknown and mistyped fields.
+func checkFields(object *kube.Object) []string { return fieldCheck{}.object(object) }
+
+func (c fieldCheck) isPlaceholder(value any) bool {
+	switch value.(type) {
+	case string, int64:
+		return slices.ContainsFunc(c.placeholders, func(placeholder string) bool { return strings.Contains(fmt.Sprint(value), placeholder) })
+	}
+	return false
+}
+
+// object knows only the metadata of a kind that is not built in.
+func (c fieldCheck) object(object *kube.Object) []string {
 	content := maps.Clone(object.Object)
 	// The action's Check validates these.
 	metadata := maps.Clone(kube.Field[map[string]any](object, "metadata"))
@@ -31,15 +49,26 @@ func checkFields(object *kube.Object) []string {
 		delete(content, "stringData")
 	}
 
-	if kind := builtin().kinds[object.GroupVersionKind()]; kind != "" {
-		return checkValue("", content, kind)
+	kind := builtin().kinds[object.GroupVersionKind()]
+	if kind == "" {
+		return append(c.value("metadata", metadata, metadataType), unknownKind(object.GroupVersionKind()))
 	}
-	return append(checkValue("metadata", metadata, metadataType), unknownKind(object.GroupVersionKind()))
+	problems := c.value("", content, kind)
+	if c.strict {
+		problems = append(problems, workloadProblems(object, kind)...)
+	}
+	return problems
 }
 
-func checkValue(path string, value any, wanted string) (problems []string) {
-	if value == nil || wanted == "any" {
+func (c fieldCheck) value(path string, value any, wanted string) (problems []string) {
+	if value == nil || wanted == "any" || c.isPlaceholder(value) {
 		return nil
+	}
+	if allowed := builtin().enums[wanted]; allowed != nil {
+		if text, isText := value.(string); isText && c.strict {
+			return notAllowed(path, text, allowed)
+		}
+		wanted = "string"
 	}
 	if scalar, ok := scalars[wanted]; ok {
 		return scalar.check(path, value)
@@ -50,7 +79,7 @@ func checkValue(path string, value any, wanted string) (problems []string) {
 			return []string{fmt.Sprintf("%s must be a list, not %s", path, describe(value))}
 		}
 		for i, item := range items {
-			problems = append(problems, checkValue(fmt.Sprintf("%s[%d]", path, i), item, itemType)...)
+			problems = append(problems, c.value(fmt.Sprintf("%s[%d]", path, i), item, itemType)...)
 		}
 		return problems
 	}
@@ -59,13 +88,20 @@ func checkValue(path string, value any, wanted string) (problems []string) {
 	if !ok {
 		return []string{fmt.Sprintf("%s must be a mapping, not %s", path, describe(value))}
 	}
+	if c.strict {
+		problems = append(missing(path, wanted, record), badPort(path, wanted, record)...)
+	}
 	fields := builtin().records[wanted]
 	for _, key := range slices.Sorted(maps.Keys(record)) {
 		inner := strings.TrimPrefix(path+"."+key, ".")
+		c := c
+		c.strict = c.strict && key != "status" // the server drops it
 		if entryType, isMapping := strings.CutPrefix(wanted, "{}"); isMapping {
-			problems = append(problems, checkValue(inner, record[key], entryType)...)
+			problems = append(problems, c.value(inner, record[key], entryType)...)
+		} else if text, isText := record[key].(string); isText && c.strict && choices[wanted+"."+key] != nil {
+			problems = append(problems, notAllowed(inner, text, choices[wanted+"."+key])...)
 		} else if fields[key] != "" {
-			problems = append(problems, checkValue(inner, record[key], fields[key])...)
+			problems = append(problems, c.value(inner, record[key], fields[key])...)
 		} else {
 			problems = append(problems, "unknown field "+inner+suggest.Hint(key, slices.Collect(maps.Keys(fields))))
 		}

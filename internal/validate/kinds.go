@@ -17,21 +17,24 @@ import (
 //go:embed kinds.txt
 var table string
 
-// An api is the parsed table. A type is a record's name, a key of scalars, "any",
+// An api is the parsed table. A type is a record's or an enum's name, a key of scalars, "any",
 // or another type after "[]" for a list or "{}" for a mapping.
 type api struct {
 	kinds   map[schema.GroupVersionKind]string
 	records map[string]map[string]string
+	enums   map[string][]string
 }
 
 const metadataType = "meta/v1.ObjectMeta"
 
 var builtin = sync.OnceValue(func() api {
-	known := api{kinds: map[schema.GroupVersionKind]string{}, records: map[string]map[string]string{}}
+	known := api{kinds: map[schema.GroupVersionKind]string{}, records: map[string]map[string]string{}, enums: map[string][]string{}}
 	for line := range strings.Lines(table) {
 		switch words := strings.Fields(line); words[0] {
 		case "kind":
 			known.kinds[schema.FromAPIVersionAndKind(words[1], words[2])] = words[3]
+		case "enum":
+			known.enums[words[1]] = words[2:]
 		case "record":
 			fields := map[string]string{}
 			for _, field := range words[2:] {

@@ -3,7 +3,6 @@ package validate
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"maps"
 	"os"
 	"reflect"
@@ -50,9 +49,10 @@ func TestTableOfKindsMatchesTheKubernetesAPI(t *testing.T) {
 		}
 	}
 	lines := tableLines{}
+	enums := enumsOf(t, scheme)
 	for kind, goType := range scheme.AllKnownTypes() {
 		if reflect.PointerTo(goType).Implements(reflect.TypeFor[metav1.Object]()) {
-			lines["kind "+kind.GroupVersion().String()+" "+kind.Kind] = " " + lines.name(goType)
+			lines["kind "+kind.GroupVersion().String()+" "+kind.Kind] = " " + lines.name(goType, enums)
 		}
 	}
 	want := "# Generated from k8s.io/api by `go test ./internal/validate -update`.\n"
@@ -72,7 +72,7 @@ func TestTableOfKindsMatchesTheKubernetesAPI(t *testing.T) {
 type tableLines map[string]string
 
 // name spells a type as the table does, and adds the records that it is made of.
-func (lines tableLines) name(goType reflect.Type) string {
+func (lines tableLines) name(goType reflect.Type, enums map[string][]string) string {
 	switch goType {
 	case reflect.TypeFor[resource.Quantity]():
 		return "quantity"
@@ -85,31 +85,36 @@ func (lines tableLines) name(goType reflect.Type) string {
 	}
 	switch kind := goType.Kind(); {
 	case kind == reflect.Pointer:
-		return lines.name(goType.Elem())
+		return lines.name(goType.Elem(), enums)
 	case reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return "any"
 	case kind == reflect.Slice:
-		return "[]" + lines.name(goType.Elem())
+		return "[]" + lines.name(goType.Elem(), enums)
 	case kind == reflect.Map:
-		return "{}" + lines.name(goType.Elem())
-	case kind != reflect.Struct:
+		return "{}" + lines.name(goType.Elem(), enums)
+	case goType.PkgPath() == "":
 		return kind.String()
 	}
-	path := strings.Split(goType.PkgPath(), "/")
-	name := fmt.Sprintf("%s/%s.%s", path[len(path)-2], path[len(path)-1], goType.Name())
+	name := shortName(goType.PkgPath(), goType.Name())
+	if values := enums[name]; values != nil {
+		lines["enum "+name] = " " + strings.Join(values, " ")
+		return name
+	} else if goType.Kind() != reflect.Struct {
+		return goType.Kind().String()
+	}
 	if _, seen := lines["record "+name]; !seen {
 		lines["record "+name] = ""
-		lines["record "+name] = lines.fields(goType)
+		lines["record "+name] = lines.fields(goType, enums)
 	}
 	return name
 }
 
-func (lines tableLines) fields(goType reflect.Type) (text string) {
+func (lines tableLines) fields(goType reflect.Type, enums map[string][]string) (text string) {
 	for field := range goType.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			text += " " + name + ":" + lines.name(field.Type)
+			text += " " + name + ":" + lines.name(field.Type, enums)
 		} else if field.Anonymous {
-			text += lines.fields(field.Type)
+			text += lines.fields(field.Type, enums)
 		}
 	}
 	return text

@@ -22,6 +22,10 @@ type Fault struct {
 	Message string
 	// Case names the first test case that shows the fault, if the defaults do not.
 	Case string
+	// Service is the workspace's that has the fault, if it is one's alone.
+	Service string
+	// NeedsValues means that the taskserv lacks a required value, which a workspace may give it.
+	NeedsValues bool
 }
 
 // Folder checks every operation with the defaults and with each test case's
@@ -67,7 +71,16 @@ func (v *validation) check(ctx context.Context, loaded *taskserv.Taskserv, err e
 		v.add(err)
 		return
 	}
-	var plans []*engine.Plan
+	plans := v.plansOf(ctx, loaded)
+	objects := declaredBy(plans...)
+	for _, object := range objects {
+		v.add(object.fault(checkFields(object.Object)...))
+	}
+	v.checkOrder(loaded, plans, objects)
+}
+
+// plansOf renders and checks every operation.
+func (v *validation) plansOf(ctx context.Context, loaded *taskserv.Taskserv) (plans []*engine.Plan) {
 	for _, operation := range loaded.Operations() {
 		plan, err := loaded.Draft(ctx, operation)
 		v.addOf(operation, err)
@@ -79,9 +92,12 @@ func (v *validation) check(ctx context.Context, loaded *taskserv.Taskserv, err e
 		v.addOf(operation, v.checkNames(loaded, actions.For(plan), plan.Steps))
 		plans = append(plans, plan)
 	}
-	objects := declaredBy(plans...)
+	return plans
+}
+
+// checkOrder looks for what would wait for ever, or stay for ever.
+func (v *validation) checkOrder(loaded *taskserv.Taskserv, plans []*engine.Plan, objects []object) {
 	for _, object := range objects {
-		v.add(object.fault(checkFields(object.Object)...))
 		v.add(object.fault(stuckRollout(object, objects)))
 	}
 	if install := find(plans, "init"); install != nil {
@@ -121,7 +137,8 @@ func (v *validation) addOf(operation string, err error) {
 		message = fmt.Sprintf("%s: %s: %s", path.Join(v.folder.Path, taskserv.PlanFile), operation, message)
 	}
 	if !slices.ContainsFunc(v.faults, func(f Fault) bool { return f.Message == message }) {
-		v.faults = append(v.faults, Fault{Message: message, Case: v.testCase})
+		_, required := errors.AsType[*taskserv.RequiredError](err)
+		v.faults = append(v.faults, Fault{Message: message, Case: v.testCase, NeedsValues: required && v.testCase == ""})
 	}
 }
 

@@ -1,0 +1,48 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+)
+
+// ErrNoOutputs is the failure of a service that reads from one which could not be evaluated.
+var ErrNoOutputs = errors.New("it reads the outputs of a service that could not be evaluated")
+
+// EvaluateEach is [Workspace.Evaluate] that goes on past a failure. It returns each
+// service's, or else a fault of the services together.
+func (w *Workspace) EvaluateEach(ctx context.Context) (failures map[*Service]error, err error) {
+	failures = map[*Service]error{}
+	together := w.Evaluate(ctx)
+	for _, service := range w.Services {
+		switch {
+		case service.Unset != nil:
+			failures[service] = service.Unset
+		case together == nil:
+		case slices.ContainsFunc(service.sources, func(name string) bool { return failures[w.byName[name]] != nil }):
+			failures[service] = ErrNoOutputs
+		default:
+			if failures[service] = w.evaluate(ctx, Services{service}); failures[service] != nil {
+				err = errors.Join(err, failures[service])
+			}
+		}
+	}
+	if err != nil {
+		return failures, nil
+	}
+	return failures, together
+}
+
+// Dir is the folder of the service's taskserv, if it has one on disk.
+func (s *Service) Dir() string {
+	if s.folder == nil || s.record.isSource() {
+		return ""
+	}
+	return s.folder.Dir
+}
+
+// In reads the same workspace, with the same inputs, for another environment.
+func (w *Workspace) In(ctx context.Context, environment string) (*Workspace, error) {
+	return Open(ctx, w.loader, filepath.Dir(w.Path), Choice{Environment: environment, Inputs: w.inputs})
+}
