@@ -81,7 +81,7 @@ func checkEnvironment(ctx context.Context, space *workspace.Workspace, environme
 	}
 	there, err := space.In(ctx, environment)
 	if _, unset := errors.AsType[*workspace.UnsetError](err); unset {
-		return validate.Report{Unchecked: []string{"all of it: " + err.Error()}}, nil
+		return validate.Report{Unchecked: []string{err.Error()}}, nil
 	} else if err != nil {
 		return validate.Report{Faults: []validate.Fault{{Message: err.Error()}}}, ctx.Err()
 	}

@@ -141,7 +141,7 @@ func (r *Report) addFailure(service *workspace.Service, err error, options Optio
 	switch {
 	case needsInput && service.External:
 	case needsKey, needsInput && options.InputsOptional, errors.Is(err, workspace.ErrNoOutputs):
-		r.skip(service, "all of it: %v", err)
+		r.skip(service, "%v", err)
 	default:
 		r.addFaults(service.Name, err)
 	}

@@ -23,15 +23,22 @@ func (w *Workspace) EvaluateEach(ctx context.Context) (failures map[*Service]err
 		case slices.ContainsFunc(service.sources, func(name string) bool { return failures[w.byName[name]] != nil }):
 			failures[service] = ErrNoOutputs
 		default:
-			if failures[service] = w.evaluate(ctx, Services{service}); failures[service] != nil {
-				err = errors.Join(err, failures[service])
-			}
+			failures[service] = w.evaluateAlone(ctx, service)
+			err = errors.Join(err, failures[service])
 		}
 	}
 	if err != nil {
 		return failures, nil
 	}
 	return failures, together
+}
+
+func (w *Workspace) evaluateAlone(ctx context.Context, service *Service) error {
+	request, err := w.request(ctx, service)
+	if err == nil {
+		service.Taskserv, err = w.loader.Load(ctx, request)
+	}
+	return err
 }
 
 // Dir is the folder of the service's taskserv, if it has one on disk.
