@@ -106,6 +106,15 @@ func (c *Cluster) bind(ctx context.Context, d *deploy.Deployer, pinned string) e
 		return &InputError{Err: ErrNoCluster}
 	}
 	d.Client, d.WithClusterFlags = c.client, c.withClusterFlags
+	if d.ReadOnly {
+		var err error
+		if d.Client, err = c.client.ReadOnly(); err != nil {
+			return err
+		}
+		if d.Report != nil {
+			d.Report(engine.Event{Time: time.Now(), Type: engine.EventWarning, Message: deploy.ReadOnlyLimits})
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	if err := c.client.CheckID(ctx, c.options.ID); err != nil || pinned == c.options.ID {

@@ -41,5 +41,5 @@ func ForgetHelmRelease(ctx context.Context, cluster *Cluster, instance Instance,
 	if !state.Record.Installed {
 		return nil, fmt.Errorf("planrun has not installed %s, so nothing would manage its objects; take the release over with --adopt first", instance)
 	}
-	return helmrelease.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}.Forget(ctx, options.DryRun)
+	return helmrelease.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}.Forget(ctx, d.DryRun)
 }

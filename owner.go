@@ -23,7 +23,7 @@ func (d Deletion) String() string {
 // confirm asks before a run deletes services of a protected environment.
 func (o Options) confirm(ctx context.Context, owner *state.Owner, services ...string) error {
 	switch {
-	case owner == nil || !owner.Protected || o.DryRun || len(services) == 0:
+	case owner == nil || !owner.Protected || o.DryRun || o.ReadOnly || len(services) == 0:
 		return nil
 	case o.Confirm == nil:
 		return fmt.Errorf("the environment %s is protected, so deleting from it needs Options.Confirm", owner.EnvironmentName)

@@ -29,6 +29,9 @@ import (
 type Options struct {
 	// DryRun finds what the run would change, and writes nothing.
 	DryRun bool
+	// ReadOnly is a dry run that needs only reading rights, and warns of what it could not check.
+	// With [LoadOptions.NoDecrypt] it needs no key either.
+	ReadOnly bool
 	// Prune removes the objects that no template renders any more.
 	Prune bool
 	// Adopt takes over objects that kubectl, Helm or another tool made.
@@ -159,7 +162,7 @@ func Rollback(ctx context.Context, cluster *Cluster, instance Instance, revision
 
 // Unprotect lets planrun delete the named claims, or all of the instance's. It deletes nothing.
 func Unprotect(ctx context.Context, cluster *Cluster, instance Instance, options Options, claims ...string) (Result, error) {
-	if options.DryRun {
+	if options.DryRun || options.ReadOnly {
 		return Result{}, &InputError{Err: errors.New("unprotect has no dry run")}
 	}
 	d, err := cluster.writer(ctx, instance, options)
@@ -172,7 +175,7 @@ func Unprotect(ctx context.Context, cluster *Cluster, instance Instance, options
 func (o Options) deployer(mask *secret.Mask, actionsFor func(*engine.Plan) engine.Actions) deploy.Deployer {
 	d := deploy.Deployer{Mask: mask, Actions: actionsFor, Options: deploy.Options{
 		Options: pass.Options{Adopt: o.Adopt, ForceConflicts: o.ForceConflicts, Prune: o.Prune, NoResume: o.NoResume, FailAfter: o.FailAfter},
-		DryRun:  o.DryRun, NoPreflight: o.NoPreflight, RollbackOnFailure: o.RollbackOnFailure, HistoryMax: max(o.HistoryMax, 0),
+		DryRun:  o.DryRun || o.ReadOnly, ReadOnly: o.ReadOnly, NoPreflight: o.NoPreflight, RollbackOnFailure: o.RollbackOnFailure, HistoryMax: max(o.HistoryMax, 0),
 		Timeout: cmp.Or(o.Timeout, engine.DefaultTimeout), LockTimeout: max(cmp.Or(o.LockTimeout, deploy.DefaultLockTimeout), 0),
 		SSH: o.SSH.internal(), Note: o.Message,
 	}}

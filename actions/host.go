@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/ssh"
 )
 
@@ -94,6 +95,9 @@ func (a hostAction[P]) Effects(plan *engine.Plan, step *engine.Step) engine.Effe
 // Preview makes sure that the host can be used, and looks at it if the action can.
 func (a hostAction[P]) Preview(ctx context.Context, call *engine.Call) ([]engine.Change, error) {
 	first, mayBeDown := firstOnHost(call.Plan, call.Step)
+	if p, onCluster := call.Target.(*pass.Pass); onCluster && p.Client.IsReadOnly() {
+		first, mayBeDown = nil, true // it has no key to log in with
+	}
 	if first == call.Step {
 		if err := a.with(call, func(host remote, _ P) error { return host.check(ctx) }); err != nil {
 			return nil, err

@@ -35,7 +35,7 @@ func waitReadyAction() engine.Action {
 
 // previewWait finds a missing permission, which would otherwise show only after the writes.
 func previewWait(ctx context.Context, s stepRun, params waitParams) ([]engine.Change, error) {
-	if s.State.NamespaceMissing {
+	if s.State.NamespaceMissing || s.Client.IsReadOnly() {
 		return nil, nil
 	}
 	objects, err := awaited(ctx, s)

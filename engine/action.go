@@ -69,7 +69,7 @@ func (c Change) String() string {
 // A Verb is the kind of a [Change].
 type Verb string
 
-// The verbs. Ran is for a Job or a command.
+// The verbs. Ran is for a Job or a command, and Unknown for an object that a read-only preview cannot compare.
 const (
 	Created   Verb = "created"
 	Updated   Verb = "updated"
@@ -81,6 +81,7 @@ const (
 	Unchanged Verb = "unchanged"
 	Kept      Verb = "kept"
 	Absent    Verb = "absent"
+	Unknown   Verb = "unknown"
 )
 
 // Differs reports whether the verb closes a gap between declared and live state.

@@ -20,6 +20,10 @@ type app struct {
 	out, progress report.Stream
 	mask          *secret.Mask
 
+	// markdown gathers the report of -o markdown, which goes to comment when the command ends.
+	markdown *report.Markdown
+	comment  report.Stream
+
 	output  string
 	yes     bool
 	cluster planrun.ClusterOptions
@@ -65,6 +69,7 @@ func (a *app) root() *cli.Command {
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // run prints errors, once
 	}
 	a.addInputFlags(root)
+	root.Before = a.startMarkdown
 	configure(root)
 	for _, command := range root.Commands {
 		trimHelp(command, command.Name, root.Flags, nil)

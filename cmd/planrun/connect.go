@@ -26,6 +26,10 @@ type target struct {
 
 // on does work on the target that a TASKSERV argument names, and prints its events.
 func (a *app) on(ctx context.Context, arg string, options planrun.Options, work func(target) error) (err error) {
+	if options.ReadOnly && !options.DryRun {
+		return badInput(errors.New("--read-only is for a dry run; add --dry-run"))
+	}
+	a.source.NoDecrypt = options.ReadOnly
 	t := target{source: a.source, name: arg, options: options}
 	connect := planrun.Connect
 	if service, isService := load.ServiceNamedBy(arg); isService {
@@ -82,6 +86,9 @@ func (t target) load(ctx context.Context) (*planrun.Service, error) {
 func (a *app) printer(dryRun bool) report.Printer {
 	if a.wantsJSON() {
 		return report.JSON(a.out)
+	}
+	if a.markdown != nil {
+		return markdownPrinter{report.Text(a.out, a.progress, dryRun), a.markdown}
 	}
 	return report.Text(a.out, a.progress, dryRun)
 }

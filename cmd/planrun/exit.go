@@ -51,6 +51,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	for _, end := range a.closers {
 		end()
 	}
+	a.finishMarkdown(err)
 	if lost := a.out.Err(); lost != nil && (err == nil || errors.Is(err, exitStatus(exitDiffers))) {
 		err = fmt.Errorf("writing the output: %w", lost)
 	}

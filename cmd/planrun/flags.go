@@ -30,8 +30,8 @@ func (a *app) globalFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "accept-new-host-keys", Usage: "trust and record the SSH key of a host that has none on record", Destination: &a.cluster.SSH.AcceptNewHostKeys},
 		&cli.StringFlag{Name: "nickel", Usage: "the nickel program's `PATH`, instead of $PLANRUN_NICKEL or a search", Destination: &a.source.Nickel, TakesFile: true},
 		&cli.StringFlag{
-			Name: "output", Aliases: []string{"o"}, Usage: "the `FORMAT`: text, or json for an event a line", Value: "text", Destination: &a.output,
-			Validator: oneOf("text", "json"),
+			Name: "output", Aliases: []string{"o"}, Usage: "the `FORMAT`: text, json for an event a line, or on a dry run markdown", Value: "text", Destination: &a.output,
+			Validator: oneOf("text", "json", "markdown"),
 		},
 	}, a.valueFlags()...)
 }
@@ -45,6 +45,7 @@ func (a *app) changeFlags(options *planrun.Options) []cli.Flag {
 		&cli.BoolFlag{Name: "prune", Usage: "remove objects that no template renders any more", Destination: &options.Prune},
 		&cli.BoolFlag{Name: "adopt", Usage: "take over objects that kubectl, Helm or another tool made", Destination: &options.Adopt},
 		&cli.BoolFlag{Name: "force-conflicts", Usage: "take fields that another manager has set", Destination: &options.ForceConflicts},
+		&cli.BoolFlag{Name: "read-only", Usage: "in a dry run, do without the right to write and without decryption keys", Destination: &options.ReadOnly},
 	}
 }
 

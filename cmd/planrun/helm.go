@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun"
+	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/report"
 )
 
@@ -71,7 +72,7 @@ func (a *app) helmForgetCommand() *cli.Command {
 			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
 				secrets, err := planrun.ForgetHelmRelease(ctx, t.cluster, instance, t.options)
 				for _, name := range secrets {
-					a.printForgotten(instance.Namespace, name, options.DryRun)
+					a.printForgotten(instance, name, options.DryRun)
 				}
 				if err == nil && len(secrets) == 0 {
 					a.progress.Linef("Helm has no record of %s", instance)
@@ -82,7 +83,8 @@ func (a *app) helmForgetCommand() *cli.Command {
 	}
 }
 
-func (a *app) printForgotten(namespace, secret string, dryRun bool) {
+func (a *app) printForgotten(instance planrun.Instance, secret string, dryRun bool) {
+	namespace := instance.Namespace
 	switch {
 	case a.wantsJSON():
 		_ = report.Line(a.out, struct {
@@ -91,6 +93,11 @@ func (a *app) printForgotten(namespace, secret string, dryRun bool) {
 			Secret    string `json:"secret"`
 			DryRun    bool   `json:"dry_run,omitempty"`
 		}{"helm-forgotten", namespace, secret, dryRun})
+	case a.markdown != nil:
+		a.markdown.Print(engine.Event{
+			Type: engine.EventObject, Name: instance.Name, Namespace: namespace, Operation: "helm forget",
+			Object: "Secret/" + namespace + "/" + secret, Change: engine.Deleted,
+		})
 	case dryRun:
 		a.out.Linef("would delete Secret %s/%s", namespace, secret)
 	default:

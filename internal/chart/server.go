@@ -2,12 +2,14 @@ package chart
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy/live"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/text"
@@ -55,6 +57,17 @@ func (v View) IsInstalled() bool { return v.Installed }
 
 // Lookup finds nothing of a kind that the cluster lacks, as its CRD may be yet to come.
 func (v View) Lookup(ctx context.Context, query Query) (*kube.Object, error) {
+	object, err := v.lookup(ctx, query)
+	if v.client.Excuses(err) {
+		if query.Kind != kube.Secrets.Kind { // the run says once that it may read none
+			kube.Notify(ctx, engine.EventWarning, fmt.Sprintf("not checked: the chart looks up a %s, which this user may not read", query.Kind))
+		}
+		return nil, nil
+	}
+	return object, err
+}
+
+func (v View) lookup(ctx context.Context, query Query) (*kube.Object, error) {
 	resource, err := v.client.Resource(ctx, schema.FromAPIVersionAndKind(query.APIVersion, query.Kind))
 	switch {
 	case kube.IsUnknownKind(err):
@@ -80,6 +93,9 @@ func (v View) HelmRevision(ctx context.Context, release string) (revision int, e
 		return 0, nil
 	}
 	stored, err := v.client.Metadata(ctx, kube.Secrets, v.Namespace, metav1.ListOptions{LabelSelector: "owner=helm,status in (deployed,superseded),name=" + release})
+	if v.client.Excuses(err) {
+		return 0, nil
+	}
 	for _, secret := range stored {
 		number, _ := strconv.Atoi(secret.Labels["version"])
 		revision = max(revision, number)

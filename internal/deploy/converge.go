@@ -26,6 +26,9 @@ const Up = "up"
 func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, pending string) (Result, error) {
 	r := d.newRun(b.Instance, Up, nil)
 	r.converging, r.pending = true, pending
+	if d.Client.IsReadOnly() {
+		r.Awaits = pending
+	}
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
 		last := s.Record.LastDeploy()
 		halfDone := last != nil && last.Status != engine.Done && (last.Operation == bundle.Init || last.Operation == bundle.Delete)
@@ -46,7 +49,8 @@ func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, p
 // warns of the drift that update would leave as it is.
 func (r *run) skipIfUpToDate(ctx context.Context, s *pass.State, b *bundle.Bundle) error {
 	byUpdate, byInit := standingSteps(s.Record, b.Task(bundle.Init), b.Task(bundle.Update))
-	unchanged := s.Record.HasDeployed(b.Inputs)
+	known := r.knowsInputs(b)
+	unchanged := s.Record.HasDeployed(b.Inputs) || !known // if so, only the objects can tell
 	if !unchanged {
 		byUpdate = nil // it runs anyway
 	}
@@ -78,6 +82,9 @@ func (r *run) skipIfUpToDate(ctx context.Context, s *pass.State, b *bundle.Bundl
 	if lasting {
 		return skipped{reason: "drifted in a way that update cannot mend", differs: r.DryRun}
 	}
+	if r.uncheckedDrift(drifts) || !known {
+		return skipped{reason: "no differences in what could be checked"}
+	}
 	return skipped{reason: "up to date"}
 }
 
@@ -87,7 +94,8 @@ func (r *run) hasOtherWork(ctx context.Context, p *pass.Preview, b *bundle.Bundl
 	if err := p.RefuseLosses(ctx); err != nil {
 		return false, err
 	}
-	if due, err := p.Rollouts.RestartIsDue(ctx, b.Task(bundle.Update).Operation); due || err != nil || !b.Complete() {
+	due, err := p.Rollouts.RestartIsDue(ctx, b.Task(bundle.Update).Operation)
+	if err = p.Excuse(ctx, "whether a restart is due", err); due || err != nil || !b.Complete() {
 		return due, err
 	}
 	leftovers, err := p.Deleter.Leftovers(ctx)

@@ -33,6 +33,8 @@ type Options struct {
 	pass.Options
 	// DryRun shows what the run would change, and writes nothing.
 	DryRun bool
+	// ReadOnly is a dry run whose client must be read-only.
+	ReadOnly bool
 	// NoPreflight starts the steps without trying them first. The guards stay on.
 	NoPreflight       bool
 	RollbackOnFailure bool

@@ -34,7 +34,7 @@ func (d Deployer) findDrift(ctx context.Context, s *pass.State, task bundle.Task
 		step := task.Step(preview.Step)
 		for _, change := range preview.Changes {
 			// A claim that is missing cannot be protected. That is the drift of whatever makes it.
-			if step.Claim == "" || !change.Unchecked {
+			if step.Claim == "" || !change.Unchecked || change.Verb == engine.Unknown {
 				drifts = append(drifts, drift{step: step, object: change.Object, change: change})
 			}
 		}

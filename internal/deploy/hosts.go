@@ -14,6 +14,9 @@ func (d Deployer) RunOnHosts(ctx context.Context, task bundle.Task) (Result, err
 	if d.Prune || d.RollbackOnFailure {
 		return Result{}, &InputError{errors.New("this operation acts only on hosts, so it has no pruning or rollback")}
 	}
+	if d.ReadOnly {
+		return Result{}, &InputError{errors.New("this operation acts only on hosts, and a read-only run logs in to none")}
+	}
 	r := d.newRun(task.Instance, task.Plan.Operation, nil)
 	defer r.hosts.Close()
 	r.task = task

@@ -55,7 +55,7 @@ type phase func(context.Context) error
 // phases looks before it writes: the preflight comes before even the lock.
 func (r *run) phases(ctx context.Context) error {
 	if r.DryRun {
-		return inOrder(ctx, r.readState, r.showChanges)
+		return inOrder(ctx, r.readState, r.warnOfUnreadState, r.showChanges)
 	}
 	defer r.releaseLock(ctx)
 	err := inOrder(ctx,

@@ -39,6 +39,7 @@ type Client struct {
 	transport *transport
 	discovery *sync.Map // of path to *discoveryEntry
 	fence     Fence
+	readOnly  bool
 }
 
 // ErrNoCluster says that there is no kubeconfig, or nothing in it.

@@ -24,7 +24,11 @@ func writePreview(out Stream, changes []engine.Event) {
 		if event.Change == engine.Ran {
 			event.Change = "run"
 		}
-		event.Change = "would be " + event.Change
+		if event.Change == engine.Unknown {
+			event.Change = "may differ"
+		} else {
+			event.Change = "would be " + event.Change
+		}
 		out.Linef("  %s", changeOf(event))
 		out.Diff(event.Diff)
 	}

@@ -89,6 +89,13 @@ func (m *Mask) learn(value string, e entry) []string {
 	return e.spellings
 }
 
+// HasAny reports whether the mask knows a secret.
+func (m *Mask) HasAny() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.known) > 0
+}
+
 // Text returns text with every secret replaced by [Placeholder].
 func (m *Mask) Text(text string) string { return m.matcher(&m.forText, true).replace(text) }
 

@@ -42,7 +42,9 @@ type Applier struct {
 	ForceConflicts bool
 	// Mask, if set, adds a masked diff to each change.
 	Mask *secret.Mask
-	Warn func(ctx context.Context, format string, args ...any)
+	// WithholdOld keeps the values that a change replaces out of its diff.
+	WithholdOld bool
+	Warn        func(ctx context.Context, format string, args ...any)
 }
 
 // Prepare fits a request to the fields that others manage. It reports whether
@@ -113,6 +115,9 @@ func (a *Applier) Apply(ctx context.Context, r Request) (engine.Change, *kube.Ob
 		change.Note = "an earlier revision's " + strings.Join(slices.Compact(slices.Sorted(slices.Values(r.stale))), ", ") + " had stayed or come back"
 	}
 	if a.Mask != nil && change.Verb.Differs() {
+		if a.WithholdOld {
+			r.Live = withholdOld(r.Live, result)
+		}
 		change.Diff = Diff(a.Mask, r.Live, result)
 	}
 	return change, result, nil

@@ -27,7 +27,7 @@ func refuseHeadlessChange(manifest, live *kube.Object) error {
 func ValidateReplacement(ctx context.Context, client *kube.Client, object *Object, live *kube.Object) error {
 	// The server notices that the name is taken only after all else has passed.
 	_, err := client.Create(ctx, object.Ref, withoutAllocations(object.Manifest, live), kube.Write{DryRun: true})
-	if IsStale(err) || kube.IsOverQuota(err) && takesNoMoreQuota(object.Manifest, live) {
+	if IsStale(err) || client.Excuses(err) || kube.IsOverQuota(err) && takesNoMoreQuota(object.Manifest, live) {
 		return nil
 	}
 	return err

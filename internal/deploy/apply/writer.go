@@ -12,7 +12,7 @@ import (
 	"github.com/planrun/planrun/internal/state"
 )
 
-// A Writer changes objects. A run has a [Server], and a preview a [DryRun].
+// A Writer changes objects. A run has a [Server], and a preview a [DryRun] or a [Predictor].
 type Writer interface {
 	// Apply returns the resulting object, and the fields that it took from others.
 	Apply(ctx context.Context, request Request) (*kube.Object, []Conflict, error)

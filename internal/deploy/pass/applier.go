@@ -57,6 +57,11 @@ func (a *Applier) write(ctx context.Context, step *bundle.Step, object *apply.Ob
 			return a.skip(ctx, object.ID, live), nil
 		}
 		request, err := a.request(ctx, step, object, live)
+		var unknown bool
+		request.Manifest, unknown = apply.Unknowns{Mask: p.State.Mask, Placeholders: p.Task.Placeholders, All: p.State.RecordInferred}.Keep(request.Manifest, live)
+		if unknown {
+			defer func() { change = withUnknown(change) }()
+		}
 		if err != nil || !a.server.Prepare(ctx, &request) {
 			return engine.Change{Verb: engine.Unchanged, Note: request.Note}, err
 		}

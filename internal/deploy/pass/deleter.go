@@ -27,7 +27,7 @@ func (d *Deleter) Delete(ctx context.Context, ref kube.Ref, live *kube.Object, c
 			return engine.Change{Verb: engine.Absent}, nil
 		}
 		if err := p.Guard.Check(ctx, live, cause); err != nil {
-			return engine.Change{}, err
+			return engine.Change{Verb: engine.Deleted}, err
 		}
 		if why := p.Guard.NotOwned(live); why != "" && cause != guard.ByRollout {
 			p.Warn(ctx, "%s was not deleted: %s", ref.ID, why)

@@ -22,14 +22,21 @@ type Work func(ctx context.Context, object *apply.Object, live *kube.Object) (en
 // A preview finds every fault, and a run starts no more work after the first.
 func (p *Pass) Each(ctx context.Context, objects []*apply.Object, work Work) ([]engine.Change, error) {
 	found, err := p.Live.GetAll(ctx, apply.Refs(objects))
-	if err != nil {
+	if err != nil && !p.excuses(err) {
 		return nil, objectsError(objects, found, err)
 	}
 	changes := make([]engine.Change, len(objects))
 	err = p.mode.fanOut(len(objects), func(i int) error {
-		object, live := objects[i], found[objects[i].ID]
+		object := objects[i]
+		live, read := found[object.ID]
+		if !read && object.UnknownKind == nil {
+			changes[i] = engine.Unchecked(object.String(), engine.Unknown, mayNotRead)
+			return nil
+		}
 		change, err := work(ctx, object, live)
-		if err != nil {
+		if p.excuses(err) {
+			change = engine.Unchecked("", cmp.Or(change.Verb, engine.Unknown), needsRights)
+		} else if err != nil {
 			return &ObjectError{Object: object.ID, Err: err}
 		}
 		changes[i] = decidedOn(change, object.ID, live)

@@ -45,6 +45,8 @@ func (f forecast) missing(step *bundle.Step, object *apply.Object) string {
 			return "an earlier step creates its CRD"
 		case bundle.AnyOpaque(earlier) || startsOperator:
 			return "an earlier step may install its CRD"
+		case f.pass.Awaits != "":
+			return f.pass.Awaits + " may bring its CRD"
 		}
 		return ""
 	}
@@ -67,6 +69,8 @@ func (f forecast) excuse(step *bundle.Step, object *apply.Object, err error) str
 		return f.creates(step, func(other *apply.Object) bool { return other.ID != object.ID && matches(other) && f.changes(other) })
 	}
 	switch {
+	case apierrors.IsNotFound(err) && f.pass.Awaits != "":
+		return f.pass.Awaits + " may bring what it needs"
 	case kube.IsWebhookDown(err) && f.mayServeWebhook(step):
 		return "a webhook does not answer yet"
 	case kube.IsNamespaceNotReady(err):

@@ -52,6 +52,9 @@ func (d *Deleter) Leftovers(ctx context.Context) ([]engine.Change, error) {
 // WhyNotPrunable returns the reason for which a guard keeps a leftover, if one does.
 func (d *Deleter) WhyNotPrunable(ctx context.Context, live *kube.Object) (string, error) {
 	err := d.pass.Guard.Check(ctx, live, guard.ByPrune)
+	if d.pass.excuses(err) {
+		return "", nil
+	}
 	if refusal, refused := errors.AsType[*guard.Refusal](err); refused {
 		return refusal.Detail, nil
 	}

@@ -37,6 +37,9 @@ type Options struct {
 	Prune bool
 	// NoResume repeats the one-time steps that an earlier run completed.
 	NoResume bool
+	// Awaits names, in a dry run of a workspace, a service that would have changed first.
+	// An object that needs a kind or a namespace which may come with it is then unchecked.
+	Awaits string
 	// FailAfter is how long a wait puts up with a fault such as a crash loop.
 	FailAfter time.Duration
 	// WithClusterFlags, if set, adds to a suggested command what makes it reach this cluster.

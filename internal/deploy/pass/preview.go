@@ -36,12 +36,16 @@ const (
 // NewPreview starts a preview, and reads the objects that its task names.
 func NewPreview(ctx context.Context, s *State, task bundle.Task, options Options, purpose Purpose) (*Preview, error) {
 	j := journal.Open(journal.Discard{}, s.Record, task, !options.NoResume)
-	p := &Preview{Pass: newPass(s, task, options, s.Client, j, apply.DryRun{Client: s.Client, Journal: j, NamespaceMissing: s.NamespaceMissing})}
+	var writer apply.Writer = apply.DryRun{Client: s.Client, Journal: j, NamespaceMissing: s.NamespaceMissing}
+	if s.Client.IsReadOnly() {
+		writer = apply.Predictor{Live: s.Live, Journal: j, History: s.History}
+	}
+	p := &Preview{Pass: newPass(s, task, options, s.Client, j, writer)}
 	p.mode, p.forecast = p, newForecast(p.Pass)
 	if purpose == Preflight {
 		p.Warn = func(context.Context, string, ...any) {}
 	} else {
-		p.Applier.server.Mask, p.Applier.server.ForceConflicts = s.Mask, true
+		p.Applier.server.Mask, p.Applier.server.ForceConflicts, p.Applier.server.WithholdOld = s.Mask, true, s.RecordInferred
 	}
 	if last := s.Record.LastDeploy(); purpose == Drift {
 		// A run that failed may have scaled a workload down, and never up again.

@@ -56,6 +56,13 @@ func (p *Pass) warnOfEarlierData(ctx context.Context, secret kube.ID) {
 
 // RefuseLosses stops a task whose pods would start without their data, or without its keys.
 func (p *Pass) RefuseLosses(ctx context.Context) error {
+	if p.State.RecordInferred {
+		return nil
+	}
+	return p.Excuse(ctx, "whether a key or a protected volume has been lost", p.refuseLosses(ctx))
+}
+
+func (p *Pass) refuseLosses(ctx context.Context) error {
 	if err := p.Credentials.RefuseLosses(ctx); err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type State struct {
 	Mask   *secret.Mask
 	Store  *state.Store
 	Record *state.Record
+	// RecordInferred means that a read-only run may not read the record, and has made do with the live objects.
+	RecordInferred bool
 	// Holder names the run that seems to have the lock, if any does.
 	Holder string
 	// NamespaceCreated means that this run has just created the namespace.
@@ -47,6 +49,9 @@ func ReadState(ctx context.Context, client *kube.Client, mask *secret.Mask, inst
 	err := fanout.Do(
 		func() (err error) {
 			s.Record, err = s.Store.Load(ctx)
+			if client.Excuses(err) {
+				return s.inferRecord(ctx)
+			}
 			return err
 		},
 		func() (err error) {

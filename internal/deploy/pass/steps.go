@@ -38,6 +38,9 @@ func (a journaled) Preview(ctx context.Context, call *engine.Call) ([]engine.Cha
 		return nil, nil
 	}
 	changes, err := previewer.Preview(ctx, call)
+	if a.pass.excuses(err) {
+		return append(changes, engine.Unchecked(call.Step.Title(), engine.Unknown, needsRights)), nil
+	}
 	if _, done := a.pass.Journal.Completed(step); done {
 		return changes, nil // later steps may have taken away what it acted on
 	}
