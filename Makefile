@@ -4,6 +4,10 @@ CACHE   := $(abspath $(or $(PLANRUN_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache
 PREFIX  ?= $(shell [ -w /usr/local/bin ] && echo /usr/local || echo "$$HOME/.local")
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
+# With one set of flags, the targets share their compiled packages. Only the race detector needs others.
+export CGO_ENABLED := 0
+export GOFLAGS     += -trimpath
+
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CACHE)/bin:$$PATH"
 
 .PHONY: help demo build install dist unit test compat e2e e2e-slow lint bench tools
@@ -15,7 +19,7 @@ demo: tools build ## Bring WireGuard up on a throwaway control plane
 	@$(WITH_TOOLS) bin/planrun sandbox -- sh -c 'planrun init wireguard && planrun status wireguard'
 
 build: ## Build the static binary bin/planrun
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/planrun ./cmd/planrun
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/planrun ./cmd/planrun
 
 install: build ## Put planrun and nickel in PREFIX/bin
 	@tools/install nickel
@@ -44,7 +48,7 @@ unit: ## Run the tests of the packages that need no server; options for go test 
 
 test: tools ## Run every test, with the race detector
 	@tools/install kubectl helm kustomize sops docker-registry schemathesis sshd
-	$(WITH_TOOLS) go test -race -count=1 -timeout 30m ./...
+	$(WITH_TOOLS) CGO_ENABLED=1 go test -race -count=1 -timeout 30m ./...
 
 # The tests mostly wait for the locks of killed runs to expire, so they all run at once.
 compat: tools ## Check the program, its stored state and its API against the release
