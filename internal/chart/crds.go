@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/cachedir"
 	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/private"
@@ -24,21 +25,24 @@ const minCached = 256 << 10
 // parseCRDs parses the files of crds/. Megabytes of YAML take longer than all of a
 // chart's templates, and never hold a value or a secret, so they are cached by content.
 func (c *Chart) parseCRDs(files map[string]string) ([]engine.Document, error) {
-	sum, size := sha256.New(), 0
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(sum, "%q %q %d\n%s", c.Path, name, len(files[name]), files[name])
-		size += len(files[name])
+	size := 0
+	for _, content := range files {
+		size += len(content)
 	}
-	dir, err := os.UserCacheDir()
+	dir, err := cachedir.Path("crds")
 	if err != nil || size < minCached {
 		return c.parse(files)
 	}
-	cached := filepath.Join(dir, "planrun", "crds", fmt.Sprintf("%x.1.jsonl", sum.Sum(nil)))
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(sum, "%q %q %d\n%s", c.Path, name, len(files[name]), files[name])
+	}
+	cached := filepath.Join(dir, fmt.Sprintf("%x.1.jsonl", sum.Sum(nil)))
 	if documents := readCached(cached); documents != nil {
 		return documents, nil
 	}
 	documents, err := c.parse(files)
-	if err == nil && os.MkdirAll(filepath.Dir(cached), 0o700) == nil {
+	if err == nil {
 		var lines bytes.Buffer
 		encoder := json.NewEncoder(&lines)
 		for _, document := range documents {

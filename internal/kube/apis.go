@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	discoveryv2 "k8s.io/api/apidiscovery/v2"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/planrun/planrun/internal/fanout"
 )
@@ -42,12 +43,19 @@ func (c *Client) APIs(ctx context.Context) ([]string, error) {
 
 // APIsOf lists what a CRD adds to [Client.APIs].
 func APIsOf(crd *Object) (apis []string) {
-	kind := DefinedBy(crd)
-	for _, item := range Field[[]any](crd, "spec", "versions") {
-		if version, _ := item.(map[string]any); version["served"] == true {
-			name := fmt.Sprintf("%s/%s", kind.Group, version["name"])
-			apis = append(apis, name, name+"/"+kind.Kind)
-		}
+	for _, kind := range servedKinds(crd) {
+		name := kind.GroupVersion().String()
+		apis = append(apis, name, name+"/"+kind.Kind)
 	}
 	return apis
+}
+
+// servedKinds returns a CRD's kind in each version that is served.
+func servedKinds(crd *Object) (kinds []schema.GroupVersionKind) {
+	for _, item := range Field[[]any](crd, "spec", "versions") {
+		if version, _ := item.(map[string]any); version["served"] == true {
+			kinds = append(kinds, DefinedBy(crd).WithVersion(fmt.Sprint(version["name"])))
+		}
+	}
+	return kinds
 }

@@ -182,11 +182,8 @@ func (c *Client) discover(ctx context.Context, path string, refresh bool) (disco
 // WaitForDiscovery waits until discovery lists the kind of an established CRD. It
 // follows within moments, and cannot be watched.
 func (c *Client) WaitForDiscovery(ctx context.Context, crd *Object) error {
-	kind := DefinedBy(crd).WithVersion("")
-	for _, item := range Field[[]any](crd, "spec", "versions") {
-		version, _ := item.(map[string]any)
-		kind.Version, _ = version["name"].(string)
-		for version["served"] == true {
+	for _, kind := range servedKinds(crd) {
+		for {
 			_, err := c.findResource(ctx, kind, true)
 			if err == nil {
 				break

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/planrun/planrun/internal/cachedir"
 )
 
 const howToInstall = "run `make tools` in planrun's source, or put etcd 3.6 and the " +
@@ -16,19 +17,7 @@ const howToInstall = "run `make tools` in planrun's source, or put etcd 3.6 and 
 type programs struct{ etcd, apiServer, controllers string }
 
 // ToolsDir returns the folder in which `make tools` links what it installs.
-func ToolsDir() (string, error) {
-	if cache := os.Getenv("PLANRUN_CACHE"); cache != "" {
-		return filepath.Abs(filepath.Join(cache, "bin"))
-	}
-	if caches := os.Getenv("XDG_CACHE_HOME"); caches != "" {
-		return filepath.Abs(filepath.Join(caches, "planrun", "bin"))
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(home, ".cache", "planrun", "bin"), nil
-}
+func ToolsDir() (string, error) { return cachedir.Path("bin") }
 
 // Installed reports what keeps a sandbox from starting, without starting one.
 func Installed(ctx context.Context) error {

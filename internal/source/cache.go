@@ -9,22 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-)
 
-// userCache returns planrun's folder among the user's caches.
-func userCache() (string, error) {
-	if dir := os.Getenv("PLANRUN_CACHE"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	if caches := os.Getenv("XDG_CACHE_HOME"); caches != "" {
-		return filepath.Abs(filepath.Join(caches, "planrun"))
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no folder for the cache: set PLANRUN_CACHE (%w)", err)
-	}
-	return filepath.Join(home, ".cache", "planrun"), nil
-}
+	"github.com/planrun/planrun/internal/cachedir"
+)
 
 // A form says how content is kept, and so what its digest is of.
 type form string
@@ -81,7 +68,7 @@ type cache struct {
 }
 
 func newCache() cache {
-	dir, err := userCache()
+	dir, err := cachedir.Path()
 	return cache{filepath.Join(dir, "sources"), err}
 }
 
