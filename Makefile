@@ -47,7 +47,7 @@ unit: ## Run the tests of the packages that need no server; options for go test 
 	@$(WITH_TOOLS) go test -count=1 -p 4 -parallel 16 $(UNIT_PACKAGES) $(ARGS)
 
 test: tools ## Run every test, with the race detector
-	@tools/install kubectl helm kustomize sops docker-registry schemathesis sshd
+	@tools/install kubectl helm kustomize sops docker-registry moto tofu schemathesis sshd
 	$(WITH_TOOLS) CGO_ENABLED=1 go test -race -count=1 -timeout 30m ./...
 
 # The tests mostly wait for the locks of killed runs to expire, so they all run at once.

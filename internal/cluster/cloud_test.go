@@ -209,3 +209,49 @@ func TestAVMThatALateRequestDoubledIsDeleted(t *testing.T) {
 	f.apply()
 	f.wantVMs("control-plane-1-1", "web-2-1")
 }
+
+// These are the release's own requests, which a cloud with no rules for subnets accepted.
+func TestWhatTheReleaseMadeOnACloudIsKeptAndGrown(t *testing.T) {
+	f := newCloudFixture(t, 2)
+	post := func(path, body string) {
+		body = strings.NewReplacer("NAME", f.name, "LAX", tumblebugtest.LaxConnection).Replace(body)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.server.URL+"/ns"+path, strings.NewReader(body))
+		f.must(err)
+		request.SetBasicAuth(tumblebugtest.Username, tumblebugtest.Password)
+		reply, err := http.DefaultClient.Do(request)
+		f.must(err)
+		if _ = reply.Body.Close(); reply.StatusCode >= http.StatusMultipleChoices {
+			t.Fatalf("%s: %s", path, reply.Status)
+		}
+	}
+	post("", `{"name": "team"}`)
+	post("/team/resources/vNet", `{"name": "NAME", "connectionName": "LAX", "cidrBlock": "10.128.0.0/20", "subnetInfoList": [{"name": "NAME", "ipv4_CIDR": "10.128.0.0/20"}]}`)
+	post("/team/resources/securityGroup", `{"name": "NAME", "connectionName": "LAX", "vNetId": "NAME", "firewallRules": [
+		{"Direction": "inbound", "Protocol": "TCP", "Ports": "22,6443", "CIDR": "0.0.0.0/0"},
+		{"Direction": "inbound", "Protocol": "UDP", "Ports": "8472", "CIDR": "10.128.0.0/20"}]}`)
+	post("/team/resources/sshKey", `{"name": "NAME", "connectionName": "LAX"}`)
+	post("/team/resources/spec", `{"name": "spec", "connectionName": "LAX", "cspSpecName": "t3.medium"}`)
+	// The label is the release's digest of the template. The server filled in cspImageName from its catalogue.
+	post("/team/infra", `{"name": "NAME", "nodeGroups": [{"name": "NAME-control-plane-1", "label": {"planrun-template": "8f29ea9f2cbe0152"},
+		"connectionName": "LAX", "imageId": "ami-1", "cspImageName": "ami-1", "specId": "spec",
+		"vNetId": "NAME", "subnetId": "NAME", "securityGroupIds": ["NAME"], "sshKeyId": "NAME"}]}`)
+
+	var warnings []string
+	f.options.Report = func(event engine.Event) {
+		if event.Type == engine.EventWarning {
+			warnings = append(warnings, event.Message)
+		}
+	}
+	f.declare(fmt.Sprintf(`pools.web.replicas = 1, ssh.user = "admin", class.infrastructure.connection = %q`, tumblebugtest.LaxConnection))
+	f.apply()
+	f.wantVMs("control-plane-1-1", "web-2-1")
+	if rules := strings.Join(f.server.Rules("team", f.name), ", "); !strings.Contains(rules, "UDP 1-65535 10.128.0.0/20") || strings.Contains(rules, "8472") {
+		t.Errorf("got the rules %s", rules)
+	}
+	if !slices.Contains(warnings, "ssh.user is ignored: the provider's machines have the account "+f.hosts[0].User) {
+		t.Errorf("got the warnings %q", warnings)
+	}
+	if state, _ := os.ReadFile(f.stateFile("state.json")); !strings.Contains(string(state), `"origin": "toy on team/lax-local in 10.128.0.0/20"`) {
+		t.Errorf("the origin is not worded as the release stored it:\n%s", state)
+	}
+}
