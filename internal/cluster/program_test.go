@@ -17,7 +17,7 @@ import (
 
 func TestAProgramsClusterSurvivesLostRepliesAndAKillAndLeavesNothingBehind(t *testing.T) {
 	f, cloud := newFixture(t, 0), programtest.New(t)
-	lent := make([]string, 4)
+	lent := make([]string, 5)
 	for range lent {
 		f.setUpHost(f.ssh.Host())
 	}
@@ -32,6 +32,11 @@ func TestAProgramsClusterSurvivesLostRepliesAndAKillAndLeavesNothingBehind(t *te
 		if got := strings.ReplaceAll(strings.Join(cloud.Machines(), " "), f.name+"-", ""); got != want {
 			t.Fatalf("the cloud has %q, want %q", got, want)
 		}
+	}
+	call := func(request string) {
+		program := exec.CommandContext(t.Context(), cloud.Command[0], cloud.Command[1:]...)
+		program.Stdin = strings.NewReader(request)
+		f.must(program.Run())
 	}
 	command, err := json.Marshal(cloud.Command)
 	f.must(err)
@@ -56,9 +61,7 @@ func TestAProgramsClusterSurvivesLostRepliesAndAKillAndLeavesNothingBehind(t *te
 	f.apply()
 	wantMachines("control-plane-1/1 web-2/2 web-2/3")
 	for range 30 {
-		list := exec.CommandContext(t.Context(), cloud.Command[0], cloud.Command[1:]...)
-		list.Stdin = strings.NewReader(`{"operation": "list"}`)
-		f.must(list.Run())
+		call(`{"operation": "list"}`)
 	}
 	f.apply()
 	wantMachines("control-plane-1/1 web-2/3")
@@ -76,6 +79,11 @@ func TestAProgramsClusterSurvivesLostRepliesAndAKillAndLeavesNothingBehind(t *te
 	f.apply()
 	wantMachines("control-plane-1/1 web-3/4")
 
+	f.must(f.tryDestroy())
+	wantMachines("")
+
+	// A request that arrives after the cluster has gone.
+	call(`{"operation": "create", "cluster": "` + f.name + `", "machine": {"name": "` + f.name + `-web-4", "template": "t"}}`)
 	f.must(f.tryDestroy())
 	wantMachines("")
 }
