@@ -86,7 +86,7 @@ func workloadProblems(object *kube.Object, kindType string) (problems []string) 
 	default:
 		return nil
 	}
-	path := append(spec, "template", "spec")
+	path := slices.Concat(spec, []string{"template", "spec"})
 	pod := kube.Field[map[string]any](object, path...)
 	policy, _ := pod["restartPolicy"].(string)
 	if policy == "" {

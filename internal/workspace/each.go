@@ -12,8 +12,8 @@ var ErrNoOutputs = errors.New("it reads the outputs of a service that could not 
 
 // EvaluateEach is [Workspace.Evaluate] that goes on past a failure. It returns each
 // service's, or else a fault of the services together.
-func (w *Workspace) EvaluateEach(ctx context.Context) (failures map[*Service]error, err error) {
-	failures = map[*Service]error{}
+func (w *Workspace) EvaluateEach(ctx context.Context) (map[*Service]error, error) {
+	failures, explained := map[*Service]error{}, false
 	together := w.Evaluate(ctx)
 	for _, service := range w.Services {
 		switch {
@@ -24,11 +24,11 @@ func (w *Workspace) EvaluateEach(ctx context.Context) (failures map[*Service]err
 			failures[service] = ErrNoOutputs
 		default:
 			failures[service] = w.evaluateAlone(ctx, service)
-			err = errors.Join(err, failures[service])
+			explained = explained || failures[service] != nil
 		}
 	}
-	if err != nil {
-		return failures, nil
+	if explained {
+		together = nil
 	}
 	return failures, together
 }
