@@ -174,7 +174,7 @@ func TestK3sAgainstAStandIn(t *testing.T) {
 	})
 	s.step("a server that joined etcd but never had a Node leaves etcd too", func() {
 		s.on("h1", "touch /run/no-node")
-		s.declare(newK3s, online+three+"values.start_timeout = 3,")
+		s.declare(newK3s, online+three)
 		s.exits(1, "cluster apply", "goes no further")
 		backend.wantMembers("lab-control-plane-5", "lab-control-plane-7")
 		s.declare(newK3s, online+last)

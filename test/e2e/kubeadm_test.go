@@ -144,10 +144,15 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 	})
 	s.step("destroy asks, and leaves bare hosts", func() {
 		s.exits(1, "cluster destroy", "remove  lab-control-plane-1 on h1", "--yes")
-		s.planrun("cluster destroy --yes")
-		for name := range s.hosts {
-			s.on(name, `! pgrep '^(kube|etcd)' && ! ls /etc/kubernetes/*.conf && ! grep planrun /etc/hosts && ! iptables-save | grep PLANRUN && test ! -e /var/lib/planrun/machine.json`)
-		}
+		s.destroyKubeadm()
 		s.planrun("cluster plan", "there is no cluster yet")
 	})
+}
+
+// destroyKubeadm destroys the cluster, and wants no trace of it on any host.
+func (s *site) destroyKubeadm() {
+	s.planrun("cluster destroy --yes")
+	for name := range s.hosts {
+		s.on(name, `! pgrep '^(kube|etcd)' && ! ls /etc/kubernetes/*.conf && ! grep planrun /etc/hosts && ! iptables-save | grep PLANRUN && test ! -e /var/lib/planrun/machine.json`)
+	}
 }

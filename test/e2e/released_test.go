@@ -64,6 +64,7 @@ func TestAClusterOfTheReleasedKubeadmIsMendedInPlace(t *testing.T) {
 		s.apply("restart did not help, so update is tried")
 		wantSameNodes()
 	})
+	s.step("destroy leaves bare hosts", s.destroyKubeadm)
 }
 
 func TestAClusterOfTheReleasedK3sGivesUpTheServersToken(t *testing.T) {

@@ -54,6 +54,9 @@ func main() {
 	default:
 		c := readConfig()
 		secrets := c.bootstrap(role)
+		if _, err := os.Stat("/run/no-node"); err == nil {
+			log.Fatal("it has joined etcd, and goes no further")
+		}
 		issueKubeletCertificate()
 		if role == "server" {
 			c.serve(secrets)
@@ -107,9 +110,6 @@ func (c config) bootstrap(role string) (s secrets) {
 		call("POST", "/etcd/add/"+c.Name+"/"+c.IP, nil)
 		write(stored, must(json.Marshal(s)))
 		check(os.MkdirAll(data+"/server/db/etcd", 0o700))
-	}
-	if _, err := os.Stat("/run/no-node"); err == nil {
-		log.Fatal("it has joined etcd, and goes no further")
 	}
 	write("/etc/rancher/node/password", []byte(c.Name))
 	return s
