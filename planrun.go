@@ -63,6 +63,8 @@ type Options struct {
 	Parallel int
 	// Init makes [Up] run init for the named services, or for all, even if they are installed.
 	Init bool
+	// NoPlan makes [Down] remove the objects of the named orphans without running their delete plans. Data and keys stay.
+	NoPlan bool
 
 	// Workspace is the one on whose behalf a call that takes an [Instance] changes it.
 	// The instances of a protected environment are refused without it.
@@ -177,7 +179,7 @@ func (o Options) deployer(mask *secret.Mask, actionsFor func(*engine.Plan) engin
 		Options: pass.Options{Adopt: o.Adopt, ForceConflicts: o.ForceConflicts, Prune: o.Prune, NoResume: o.NoResume, FailAfter: o.FailAfter},
 		DryRun:  o.DryRun || o.ReadOnly, ReadOnly: o.ReadOnly, NoPreflight: o.NoPreflight, RollbackOnFailure: o.RollbackOnFailure, HistoryMax: max(o.HistoryMax, 0),
 		Timeout: cmp.Or(o.Timeout, engine.DefaultTimeout), LockTimeout: max(cmp.Or(o.LockTimeout, deploy.DefaultLockTimeout), 0),
-		SSH: o.SSH.internal(), Note: o.Message,
+		SSH: o.SSH.internal(), Note: o.Message, NoPlan: o.NoPlan,
 	}}
 	if o.Report != nil {
 		var mu sync.Mutex

@@ -3,8 +3,10 @@ package planrun
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/checkout"
@@ -89,7 +91,7 @@ func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, se
 	if err := w.space.RefuseDisabled(services...); err != nil {
 		return nil, inputError(w.loader.Mask, err)
 	}
-	_, named, err := w.named(ctx, services)
+	named, err := w.named(ctx, services)
 	chosen := named.WithRequirements()
 	if err == nil {
 		err = fleet.Render(ctx, chosen, bundle.Update, bundle.Init)
@@ -109,24 +111,25 @@ func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, se
 	return fleet.Up(ctx, chosen, named)
 }
 
-// Down deletes the named services, or all, each after those that require it.
+// Down deletes the named services, or all, each after those that require it. A name may be that of
+// an [Orphan], which is deleted by the plan that was stored with its latest successful revision.
 func Down(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) ([]Result, error) {
 	fleet := w.fleet(options)
-	all, chosen, err := w.named(ctx, services)
-	if err == nil && len(services) > 0 {
-		err = chosen.Each((*workspace.Service).RequireOwn)
-	}
-	chosen = chosen.Own()
+	all, removal, err := w.removal(ctx, cluster, &fleet, services, func(chosen workspace.Services) error {
+		if options.NoPlan && (len(chosen) > 0 || len(services) == 0) {
+			return errors.New("--no-plan is only for instances that planrun.ncl no longer has, and they must be named")
+		}
+		complete := slices.DeleteFunc(slices.Clone(chosen), func(service *workspace.Service) bool { return service.Unset != nil })
+		return fleet.Render(ctx, complete, bundle.Delete)
+	})
 	if err == nil {
-		err = fleet.Render(ctx, chosen, bundle.Delete)
+		err = options.confirm(ctx, w.space.Owner(""), removal.Names()...)
 	}
-	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if err := options.confirm(ctx, w.space.Owner(""), chosen.Names()...); err != nil {
-		return nil, err
-	}
-	return fleet.Down(ctx, all, chosen)
+	defer fleet.ReportOrphans(removal.Spared)
+	return fleet.Down(ctx, all, removal)
 }
 
 // WorkspaceStatus is [Status] for every service. It returns those that it could
@@ -147,11 +150,12 @@ func (w *Workspace) fleet(options Options) workspace.Fleet {
 	}
 }
 
-func (w *Workspace) named(ctx context.Context, names []string) (all, named workspace.Services, err error) {
-	if all, err = w.loader.Services(ctx); err == nil {
-		named, err = all.LinkTenants(ctx).Named(names)
+func (w *Workspace) named(ctx context.Context, names []string) (workspace.Services, error) {
+	all, err := w.loader.Services(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return all, named, err
+	return all.LinkTenants(ctx).Named(names)
 }
 
 // reach connects a fleet, unless there is a fault in the user's files, which comes

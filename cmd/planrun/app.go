@@ -53,7 +53,7 @@ func (a *app) root() *cli.Command {
 		Flags: a.globalFlags(),
 		Commands: slices.Concat(
 			inCategory("Run", a.operationCommand("init"), a.operationCommand("update"), a.operationCommand("delete"),
-				a.operationCommand("restart"), a.runCommand(), a.rollbackCommand(), a.unprotectCommand()),
+				a.operationCommand("restart"), a.runCommand(), a.rollbackCommand(), a.unprotectCommand(), a.purgeCommand()),
 			inCategory("Inspect", a.lsCommand(), a.diffCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand()),
 			inCategory("Workspace", a.upCommand(), a.downCommand(), a.lockCommand(), a.outdatedCommand(), a.graphCommand(), a.helmCommand()),
 			inCategory("Machines", a.clusterCommand()),

@@ -30,7 +30,9 @@ func (a *app) serveCommand(flags *machineFlags, volumes cli.Flag) *cli.Command {
 			&cli.BoolFlag{Name: "insecure-http", Usage: "allow an address beyond loopback without TLS", Destination: &endpoint.Insecure},
 			volumes,
 		},
-		Action: a.reporting(flags, func(ctx context.Context, options cluster.Options) error { return a.serve(ctx, flags.file, options, endpoint) }),
+		Action: a.reporting(flags, func(ctx context.Context, options cluster.Options) error {
+			return a.serve(ctx, flags.file, options, endpoint)
+		}),
 	}
 }
 
@@ -47,7 +49,9 @@ func (a *app) serve(ctx context.Context, file string, options cluster.Options, e
 	if err != nil {
 		return err
 	}
-	note := func(message string) { options.Report(engine.Event{Type: engine.EventNote, Time: time.Now(), Message: message}) }
+	note := func(message string) {
+		options.Report(engine.Event{Type: engine.EventNote, Time: time.Now(), Message: message})
+	}
 	s, err := server.New(ctx, server.Options{Token: token, Open: open, Log: note, Mask: a.mask, Show: func(plan topology.Plan) { a.printPlan(a.progress, plan) }})
 	if err != nil {
 		return badInput(err)

@@ -71,7 +71,7 @@ func (a *app) onInstance(ctx context.Context, arg string, options planrun.Option
 
 func (t target) identify(ctx context.Context) (planrun.Instance, error) {
 	if t.workspace != nil {
-		return t.workspace.Identify(ctx, t.name)
+		return t.workspace.Locate(ctx, t.cluster, t.name, t.options)
 	}
 	return planrun.Identify(ctx, t.name, t.source)
 }

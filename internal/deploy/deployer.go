@@ -40,6 +40,8 @@ type Options struct {
 	RollbackOnFailure bool
 	// HistoryMax is how many revisions are kept to roll back to.
 	HistoryMax int
+	// NoPlan deletes an instance that has no bundle without running its stored plan.
+	NoPlan bool
 	// Note is the user's message for the history.
 	Note string
 	// Timeout bounds each step, and each phase around the steps.

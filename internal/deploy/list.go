@@ -40,9 +40,8 @@ type Listing struct {
 	Service     string `json:"service,omitempty"`
 	// Message says why the run failed, or why the record cannot be read.
 	Message string `json:"message,omitempty"`
-
-	// installed is when its oldest known run began.
-	installed time.Time
+	// FirstRun is when the oldest run of its history began.
+	FirstRun time.Time `json:"-"`
 }
 
 // Instance names what is listed.
@@ -66,6 +65,19 @@ func (d Deployer) List(ctx context.Context, namespace string) (listings []Listin
 	return listings, err
 }
 
+// Lookup returns one instance's listing. One that has no record counts as deleted.
+func (d Deployer) Lookup(ctx context.Context, instance bundle.Instance) (listing Listing, err error) {
+	err = d.bounded(ctx, func(ctx context.Context) error {
+		store := &state.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}
+		record, unreadable, err := store.Peek(ctx)
+		if err == nil {
+			listing, err = listingOf(ctx, store, record, unreadable)
+		}
+		return err
+	})
+	return listing, err
+}
+
 func listingOf(ctx context.Context, store *state.Store, record *state.Record, unreadable error) (l Listing, err error) {
 	l = Listing{Namespace: store.Namespace, Name: store.Name, State: Deleted}
 	if unreadable != nil {
@@ -74,6 +86,9 @@ func listingOf(ctx context.Context, store *state.Store, record *state.Record, un
 	}
 	if record.Installed {
 		l.State = Deployed
+	}
+	if owner := record.Owner; owner != nil {
+		l.Workspace, l.Environment, l.Service = owner.Workspace, owner.Environment, owner.Service
 	}
 	last := record.LastDeploy()
 	if last == nil {
@@ -86,6 +101,6 @@ func listingOf(ctx context.Context, store *state.Store, record *state.Record, un
 	if run := revisionOf(*last, holder); run.Status != engine.Done {
 		l.State, l.Message = Standing(run.Status), run.Message
 	}
-	l.Revision, l.Updated, l.Origin, l.installed = last.Number, last.Started, cmp.Or(record.Current(), last).Origin, record.History[0].Started
+	l.Revision, l.Updated, l.Origin, l.FirstRun = last.Number, last.Started, cmp.Or(record.Current(), last).Origin, record.History[0].Started
 	return l, live.IgnoreForbidden(err)
 }

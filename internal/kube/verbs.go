@@ -97,7 +97,7 @@ func (c *Client) List(ctx context.Context, resource Resource, namespace, selecto
 // Metadata returns only the metadata of the objects that match.
 func (c *Client) Metadata(ctx context.Context, resource Resource, namespace string, match metav1.ListOptions) ([]metav1.PartialObjectMetadata, error) {
 	body, err := c.rest.Get().AbsPath(apiPath(resource.Group, resource.Version)).
-		NamespaceIfScoped(namespace, resource.Namespaced).Resource(resource.Plural).
+		NamespaceIfScoped(namespace, resource.Namespaced && namespace != "").Resource(resource.Plural).
 		Param("labelSelector", match.LabelSelector).Param("fieldSelector", match.FieldSelector).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json").
 		Do(ctx).Raw()

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/planrun/planrun/internal/deploy"
+	"github.com/planrun/planrun/internal/state"
 )
 
 // Listings prints instances as a table.
@@ -16,6 +17,9 @@ func Listings(out Stream, listings []deploy.Listing) error {
 		revision, age := "", ""
 		if l.Revision != 0 {
 			revision, age = fmt.Sprint(l.Revision), duration.HumanDuration(max(time.Since(l.Updated), 0))
+		}
+		if l.Workspace == state.DefaultWorkspace {
+			l.Workspace = ""
 		}
 		rows = append(rows, []string{l.Namespace, l.Name, revision, string(l.State), l.Source, l.Version, l.Workspace, l.Environment, age})
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/text"
+	"github.com/planrun/planrun/internal/workspace"
 )
 
 // Status prints all of an instance's status, and a verdict.
@@ -33,8 +35,11 @@ func Statuses(out Stream, statuses []*deploy.Status, all bool) {
 	}
 }
 
-// StatusSummary prints the last line of a workspace's status.
-func StatusSummary(out Stream, target string, statuses []*deploy.Status, orphans int) {
+// StatusSummary ends a workspace's status: a line for each orphan, and a verdict.
+func StatusSummary(out Stream, target string, statuses []*deploy.Status, orphans []workspace.Orphan) {
+	for _, orphan := range orphans {
+		out.Linef("%s %s", out.Paint(Yellow, Printable(cmp.Or(orphan.Service, orphan.Name))+":"), Printable(orphan.Advice))
+	}
 	var troubled []string
 	for _, status := range statuses {
 		if status.Differs() {
@@ -46,8 +51,8 @@ func StatusSummary(out Stream, target string, statuses []*deploy.Status, orphans
 		verdict = fmt.Sprintf("%d healthy, %s (%s)", len(statuses)-len(troubled),
 			out.Paint(Red, fmt.Sprintf("%d not", len(troubled))), strings.Join(troubled, ", "))
 	}
-	if orphans > 0 {
-		verdict += "; " + out.Paint(Yellow, text.Count(orphans, "instance")+" that planrun.ncl no longer has")
+	if len(orphans) > 0 {
+		verdict += "; " + out.Paint(Yellow, text.Count(len(orphans), "instance")+" that planrun.ncl no longer has")
 	}
 	out.Linef("%s on %s: %s", out.Paint(Bold, text.Count(len(statuses), "service")), target, verdict)
 }

@@ -2,9 +2,13 @@ package state
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -18,4 +22,31 @@ func Each(ctx context.Context, client *kube.Client, namespace string, visit func
 		visit(store, record, err)
 	})
 	return err
+}
+
+// Peek is [Store.Load], but tells a record that cannot be read from a request that has failed.
+func (s *Store) Peek(ctx context.Context) (record *Record, unreadable, err error) {
+	secret, err := s.Client.Get(ctx, s.ref())
+	if secret == nil {
+		return &Record{}, nil, err
+	}
+	record, unreadable = s.decode(secret)
+	return record, unreadable, nil
+}
+
+// ownerLabel lets the server pick the records of one environment. Its value is a digest, as names may hold any text.
+const ownerLabel = "planrun/environment"
+
+func (o Owner) label() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", o.Workspace, o.Environment))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Instances lists those that belong to the environment, in a namespace or in all if it is empty. It reads no record.
+func (o Owner) Instances(ctx context.Context, client *kube.Client, namespace string) (instances []bundle.Instance, err error) {
+	records, err := client.Metadata(ctx, kube.Secrets, namespace, metav1.ListOptions{LabelSelector: ownerLabel + "=" + o.label()})
+	for _, record := range records {
+		instances = append(instances, bundle.Instance{Namespace: record.Namespace, Name: record.Labels[InstanceLabel]})
+	}
+	return instances, err
 }

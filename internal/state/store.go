@@ -93,6 +93,9 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	}
 	usesBase := slices.ContainsFunc(record.Snapshots(), SnapshotRef.hasBase)
 	secret := s.secret(s.ref(), recordType, payload, usesBase)
+	if record.Owner != nil {
+		secret = kube.With(secret, record.Owner.label(), "metadata", "labels", ownerLabel)
+	}
 	var saved *kube.Object
 	if s.version == "" {
 		saved, err = s.Client.Create(ctx, s.ref(), secret, kube.Write{})

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ type Fleet struct {
 func (f Fleet) deployerFor(service *Service) deploy.Deployer {
 	d := f.Deployer
 	d.Service, d.Mask, d.Owner = service.Name, service.Taskserv.Mask, f.Workspace.Owner(service.Name)
+	d.OnService = f.onService(service.Name)
 	return d
 }
 
@@ -60,6 +62,8 @@ func (f Fleet) Render(ctx context.Context, services Services, operations ...stri
 // Up brings services to their declared state, each after those that it requires.
 // Those in reinit run init even if they are installed.
 func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Result, error) {
+	reportOrphans := f.LookForOrphans(ctx)
+	defer reportOrphans()
 	return schedule{
 		report: f.Deployer.Report, operation: deploy.Up, parallel: f.Parallel,
 		before: func(service *Service) Services { return service.Requires },
@@ -72,8 +76,9 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 	}.run(ctx, services)
 }
 
-// Down deletes the chosen ones of a workspace's services, each after those that require it.
-func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result, error) {
+// Down deletes a removal's orphans, and then its services, each after those that require it.
+func (f Fleet) Down(ctx context.Context, all Services, removal Removal) ([]deploy.Result, error) {
+	chosen := removal.Services
 	f.server = chart.NewServer(ctx, f.Deployer.Client)
 	direct := map[*Service]Services{}
 	for _, service := range all.Own() {
@@ -98,13 +103,18 @@ func (f Fleet) Down(ctx context.Context, all, chosen Services) ([]deploy.Result,
 			checked[dependant], dependants[service] = true, dependants[service].with(direct[dependant]...)
 		}
 	}
-	return schedule{
+	first, pendingOrphan, err := f.downOrphans(ctx, removal.Orphans)
+	if err != nil {
+		return first, err
+	}
+	results, err := schedule{
 		report: f.Deployer.Report, operation: bundle.Delete, parallel: f.Parallel,
 		before: func(service *Service) Services { return dependants[service] },
 		work: func(service *Service, pending string) (deploy.Result, error) {
-			return f.runnerFor(service).Uninstall(ctx, service.Bundle, pending)
+			return f.uninstall(ctx, service, cmp.Or(pending, pendingOrphan))
 		},
 	}.run(ctx, chosen)
+	return append(first, results...), err
 }
 
 func (f Fleet) refuseToStrand(ctx context.Context, dependant, required *Service) error {

@@ -138,7 +138,7 @@ spec:
 
 func TestStatusGivesALineAServiceAndDetailsOnlyOfTrouble(t *testing.T) {
 	p := newProject(t)
-	p.services(`a = app { name = "a" }, b = app { name = "b", selector = "b" }`)
+	p.environments(`a = app { name = "a" }, b = app { name = "b", selector = "b" }`, `name = "$NS"`)
 	p.start("up --dry-run").exits(3).says("2 to install")
 	p.must("up").says("2 services in ", ": 2 installed")
 	if healthy := p.must("status").says("all healthy"); strings.Count(healthy.stdout.String(), "\n") != 3 {
@@ -149,6 +149,6 @@ func TestStatusGivesALineAServiceAndDetailsOnlyOfTrouble(t *testing.T) {
 	p.start("status").exits(3).says("ConfigMap/$NS/b", "1 healthy, 1 not (b)").omits("Deployment/", "ConfigMap/$NS/a")
 	p.must("up").says(": 1 updated, 1 unchanged")
 
-	p.services(`a = app { name = "a", port = 99999 }, b = app { name = "b", selector = "b" } & { requires = ["a"] }`)
+	p.environments(`a = app { name = "a", port = 99999 }, b = app { name = "b", selector = "b" } & { requires = ["a"] }`, `name = "$NS"`)
 	p.fails("up").says(": 1 failed (a), 1 skipped (b)")
 }

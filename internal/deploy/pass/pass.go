@@ -44,6 +44,8 @@ type Options struct {
 	FailAfter time.Duration
 	// WithClusterFlags, if set, adds to a suggested command what makes it reach this cluster.
 	WithClusterFlags func(command string) string
+	// OnService, if set, words a suggested command for an instance that only its workspace may change.
+	OnService func(command string, args ...string) string
 	// Supplied, if set, keeps the credentials that were read for an earlier pass of the same run.
 	Supplied *credentials.Memo
 }
@@ -93,7 +95,7 @@ type mode interface {
 func newPass(s *State, task bundle.Task, options Options, client *kube.Client, j *journal.Journal, writer apply.Writer) *Pass {
 	p := &Pass{Options: options, Task: task, State: s, Client: client, Live: s.Live, Journal: j, Writer: writer, Warn: notify}
 	warn := func(ctx context.Context, format string, args ...any) { p.Warn(ctx, format, args...) }
-	index := volumes.NewIndex(task, s.Live, j, volumes.Advice{Instance: s.Name, WithClusterFlags: options.WithClusterFlags})
+	index := volumes.NewIndex(task, s.Live, j, volumes.Advice{Instance: s.Name, WithClusterFlags: options.WithClusterFlags, OnService: options.OnService})
 
 	p.Resolver = &apply.Resolver{Client: client, Task: task}
 	p.Guard = guard.Guard{View: view{s.Live, index, s}, Task: task, Inventory: j.Inventory, Advice: index.Advice, Adopt: options.Adopt}

@@ -76,6 +76,8 @@ type Advice struct {
 	Instance string
 	// WithClusterFlags, if set, adds to a command what makes it reach the cluster of this run.
 	WithClusterFlags func(command string) string
+	// OnService, if set, words a whole command on the instance as a service of planrun.ncl.
+	OnService func(command string, args ...string) string
 }
 
 func (a Advice) command(command string) string {
@@ -87,6 +89,9 @@ func (a Advice) command(command string) string {
 
 // Unprotect returns the command that unprotects some claims.
 func (a Advice) Unprotect(namespace string, claims ...string) string {
+	if a.OnService != nil {
+		return a.OnService("unprotect", claims...)
+	}
 	return a.command(fmt.Sprintf("planrun unprotect %s %s -n %s", a.Instance, strings.Join(claims, " "), namespace))
 }
 
