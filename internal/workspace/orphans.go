@@ -31,7 +31,7 @@ type Orphan struct {
 }
 
 // Orphans finds them with one request, and one more for each. Deleted ones that still have a record are among
-// them. The newest come first, as a service is installed after those that it requires.
+// them.
 func (f Fleet) Orphans(ctx context.Context) ([]Orphan, error) {
 	ctx, cancel := context.WithTimeout(ctx, f.Deployer.Timeout)
 	defer cancel()
@@ -54,7 +54,6 @@ func (f Fleet) Orphans(ctx context.Context) ([]Orphan, error) {
 	for i := range orphans {
 		f.explain(&orphans[i], orphans)
 	}
-	slices.SortStableFunc(orphans, func(a, b Orphan) int { return b.FirstRun.Compare(a.FirstRun) })
 	return orphans, fanout.First(err)
 }
 

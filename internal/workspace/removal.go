@@ -78,6 +78,8 @@ func (f Fleet) Removal(ctx context.Context, chosen Services, others []string, wh
 			removal.Spared = append(removal.Spared, orphan)
 		}
 	}
+	// The newest go first, as a service is installed after those that it requires.
+	slices.SortStableFunc(removal.Orphans, func(a, b Orphan) int { return b.FirstRun.Compare(a.FirstRun) })
 	return removal, nil
 }
 

@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -13,7 +15,8 @@ const named = `name = "$NS", environments.other = {}`
 
 func TestWhatTheFileNoLongerHasIsReportedAndDeletedAsItWasInstalled(t *testing.T) {
 	p := newProject(t)
-	p.edit("job", "name: migrate", "name: farewell-{{ taskserv.name }}\n  annotations: {token: {{ taskserv.token }}}")
+	p.edit("job", "name: migrate", "name: farewell-{{ taskserv.name }}")
+	p.write("taskservs/app/templates/pod-template.j2", strings.Replace(p.read("taskservs/app/templates/pod-template.j2"), "of the app", "are {{ taskserv.token }}", 1))
 	p.plan(`init = [apply "config"], update = init, delete = [{ action = 'job, file = "job" }, remove "config"]`)
 	p.environments(`
 		kept = app { name = "kept" }, gone = app { name = "gone", token = "s3cret-token" }, idle = app { name = "idle" },
@@ -34,9 +37,9 @@ func TestWhatTheFileNoLongerHasIsReportedAndDeletedAsItWasInstalled(t *testing.T
 	}
 	p.readOnly(2, "down gone --env other").says(`no service "gone"`)
 	p.readOnly(2, "down kept --no-plan")
-	p.readOnly(3, "down gone --dry-run").says("ConfigMap/$NS/gone would be deleted", "(secret)").omits("s3cret")
+	p.readOnly(3, "down gone --dry-run").says("ConfigMap/$NS/gone would be deleted")
 
-	p.must("down gone idle $NS/before")
+	p.must("down gone idle $NS/before").says("the last words are (secret)").omits("s3cret")
 	p.exists("job/farewell-gone", "job/farewell-idle", "job/farewell-before", "configmap/after", "configmap/same")
 	p.absent("configmap/gone", "configmap/idle", "configmap/before")
 	p.must("status")
@@ -95,4 +98,21 @@ func TestAUserOfOneNamespaceSeesItsOrphansAndLogs(t *testing.T) {
 	p.must("down b")
 	p.must("purge @b")
 	p.absent("deployment/b", "secret/planrun.b.state")
+}
+
+// The sample has an owner, origins, images, values and a delete plan. It must never be regenerated.
+func TestAStoredInstanceOfAWorkspaceCanBeReadAndDeleted(t *testing.T) {
+	p := newProject(t)
+	p.namespace = "sample"
+	stored, err := filepath.Abs("../../internal/state/testdata/workspace-instance.json")
+	p.check(err)
+	p.kubectl("create namespace $NS")
+	p.kubectl("create -f", stored)
+	p.kubectl("create service clusterip shop --tcp 80")
+	p.kubectl("annotate service shop planrun/owner=sample/shop")
+	p.environments("", `name = "sample", environments.prod = {}`)
+
+	p.must("history @shop 2 --env prod").says("Faster checkout", "(dirty)", "shop:1.4.0 -> ", "port: 8080")
+	p.must("down shop --env prod").says("delete service")
+	p.absent("service/shop")
 }

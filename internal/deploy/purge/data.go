@@ -19,6 +19,16 @@ import (
 // deleteData deletes claims, and the volumes that only planrun's protection would have outlive them.
 func deleteData(marked []*kube.Object) action {
 	return func(ctx context.Context, p *pass.Pass, objects []*apply.Object) (changes []engine.Change, err error) {
+		// A refusal comes before the wait, and before any volume loses its policy.
+		_, err = p.Each(ctx, objects, func(ctx context.Context, _ *apply.Object, live *kube.Object) (engine.Change, error) {
+			if live == nil {
+				return engine.Change{}, nil
+			}
+			return engine.Change{}, p.Guard.Check(ctx, live, guard.ByStep)
+		})
+		if err != nil {
+			return nil, err
+		}
 		if err := p.Writer.Afterwards(func() error { return awaitUnused(ctx, p, objects) }); err != nil {
 			return nil, err
 		}
