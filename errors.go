@@ -24,6 +24,8 @@ type (
 	// A ConflictError is a refusal to take fields that another manager has set. Each of
 	// its Conflicts has a Field and a Manager.
 	ConflictError = apply.ConflictError
+	// A StaleError is a refusal to apply a saved plan. Moved says what has changed since it was made.
+	StaleError = deploy.StaleError
 	// ServiceErrors are the failures in a run over a workspace, by service. Other
 	// services may have been changed, so it does not unwrap to any one of them.
 	ServiceErrors = workspace.ServiceErrors

@@ -21,6 +21,7 @@ import (
 	"github.com/planrun/planrun/internal/checkout"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/deploy/pass"
+	"github.com/planrun/planrun/internal/planfile"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/ssh"
 )
@@ -75,6 +76,8 @@ type Options struct {
 
 	// Report, if set, receives each event as it happens, one call at a time.
 	Report func(engine.Event)
+
+	save func(*planfile.Part)
 }
 
 // SSHOptions configure connections to hosts.
@@ -175,7 +178,7 @@ func Unprotect(ctx context.Context, cluster *Cluster, instance Instance, options
 }
 
 func (o Options) deployer(mask *secret.Mask, actionsFor func(*engine.Plan) engine.Actions) deploy.Deployer {
-	d := deploy.Deployer{Mask: mask, Actions: actionsFor, Options: deploy.Options{
+	d := deploy.Deployer{Mask: mask, Actions: actionsFor, Save: o.save, Options: deploy.Options{
 		Options: pass.Options{Adopt: o.Adopt, ForceConflicts: o.ForceConflicts, Prune: o.Prune, NoResume: o.NoResume, FailAfter: o.FailAfter},
 		DryRun:  o.DryRun || o.ReadOnly, ReadOnly: o.ReadOnly, NoPreflight: o.NoPreflight, RollbackOnFailure: o.RollbackOnFailure, HistoryMax: max(o.HistoryMax, 0),
 		Timeout: cmp.Or(o.Timeout, engine.DefaultTimeout), LockTimeout: max(cmp.Or(o.LockTimeout, deploy.DefaultLockTimeout), 0),

@@ -146,9 +146,11 @@ func WorkspaceStatus(ctx context.Context, cluster *Cluster, w *Workspace, option
 func (w *Workspace) fleet(options Options) workspace.Fleet {
 	return workspace.Fleet{
 		Workspace: w.space, Deployer: options.deployer(w.loader.Mask, w.loader.ActionsFor),
-		Parallel: cmp.Or(max(options.Parallel, 0), workspace.DefaultParallel),
+		Parallel: options.parallel(),
 	}
 }
+
+func (o Options) parallel() int { return cmp.Or(max(o.Parallel, 0), workspace.DefaultParallel) }
 
 func (w *Workspace) named(ctx context.Context, names []string) (workspace.Services, error) {
 	all, err := w.loader.Services(ctx)

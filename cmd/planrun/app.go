@@ -55,7 +55,7 @@ func (a *app) root() *cli.Command {
 			inCategory("Run", a.operationCommand("init"), a.operationCommand("update"), a.operationCommand("delete"),
 				a.operationCommand("restart"), a.runCommand(), a.rollbackCommand(), a.unprotectCommand(), a.purgeCommand()),
 			inCategory("Inspect", a.lsCommand(), a.diffCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand()),
-			inCategory("Workspace", a.upCommand(), a.downCommand(), a.lockCommand(), a.outdatedCommand(), a.graphCommand(), a.helmCommand()),
+			inCategory("Workspace", a.upCommand(), a.downCommand(), a.applyCommand(), a.lockCommand(), a.outdatedCommand(), a.graphCommand(), a.helmCommand()),
 			inCategory("Machines", a.clusterCommand()),
 			inCategory("Write", a.newCommand(), a.listCommand(), a.valuesCommand(), a.planCommand(), a.renderCommand(),
 				a.validateCommand(), a.testCommand(), a.pushCommand(), a.sandboxCommand()),

@@ -24,6 +24,8 @@ type target struct {
 	name      string
 }
 
+type connector func(context.Context, planrun.ClusterOptions) (*planrun.Cluster, error)
+
 // on does work on the target that a TASKSERV argument names, and prints its events.
 func (a *app) on(ctx context.Context, arg string, options planrun.Options, work func(target) error) (err error) {
 	if options.ReadOnly && !options.DryRun {
@@ -39,14 +41,19 @@ func (a *app) on(ctx context.Context, arg string, options planrun.Options, work 
 		t.name, connect = service, t.workspace.Connect
 		t.options.Workspace, t.options.Confirm = t.workspace, a.confirmDeletion
 	}
+	return a.connected(ctx, t, connect, work)
+}
+
+// connected is the part of [app.on] that finds the cluster and prints the events.
+func (a *app) connected(ctx context.Context, t target, connect connector, work func(target) error) (err error) {
 	if t.cluster, t.connectErr = connect(ctx, a.cluster); t.connectErr == nil {
 		defer t.cluster.Close()
 	}
 
-	printer := a.printer(options.DryRun)
+	printer := a.printer(t.options.DryRun)
 	defer printer.Close()
 	t.options.Report, t.options.Timeout, t.options.SSH = printer.Print, a.cluster.Timeout, a.cluster.SSH
-	t.options.LockTimeout = cmp.Or(options.LockTimeout, -1) // the flag's zero means not to wait
+	t.options.LockTimeout = cmp.Or(t.options.LockTimeout, -1) // the flag's zero means not to wait
 	if err = work(t); errors.Is(err, planrun.ErrNoCluster) {
 		return t.connectErr
 	}

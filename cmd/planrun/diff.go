@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/urfave/cli/v3"
@@ -10,8 +11,9 @@ import (
 
 func (a *app) diffCommand() *cli.Command {
 	options := planrun.Options{DryRun: true}
+	var out string
 	return &cli.Command{
-		Name: "diff", Usage: "show what an operation would change in the cluster", ArgsUsage: "OPERATION TASKSERV", Flags: a.changeFlags(&options),
+		Name: "diff", Usage: "show what an operation would change in the cluster", ArgsUsage: "OPERATION TASKSERV", Flags: append(a.changeFlags(&options), outFlag(&out)),
 		Description: "Compares the server's dry run with the live objects, and writes nothing. Exits 3 if they differ.\n\n" +
 			"   planrun diff update wireguard --set mtu=1280",
 		Action: func(ctx context.Context, command *cli.Command) error {
@@ -19,7 +21,17 @@ func (a *app) diffCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return a.runOperation(ctx, args[0], args[1], options)
+			if out == "" {
+				return a.runOperation(ctx, args[0], args[1], options)
+			}
+			return a.on(ctx, args[1], options, func(t target) error {
+				service, err := t.load(ctx)
+				if err != nil {
+					return err
+				}
+				plan, result, err := planrun.PlanOperation(ctx, t.cluster, service, args[0], t.options)
+				return exitFor(cmp.Or(err, a.savePlan(plan, out)), result)
+			})
 		},
 	}
 }

@@ -22,6 +22,7 @@ var globalsOf = map[string]string{
 	"up":          forCluster + forHosts + forNickel + forOutput,
 	"down":        forCluster + forHosts + forNickel + forOutput,
 	"ls":          forCluster + forOutput + " namespace",
+	"apply":       forCluster + forHosts + forOutput,
 	"lock":        forNickel + forOutput,
 	"outdated":    forNickel + forOutput,
 	"graph":       forValues + forNickel,

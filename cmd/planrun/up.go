@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,23 +13,38 @@ import (
 
 func (a *app) upCommand() *cli.Command {
 	var options planrun.Options
+	var out string
 	return &cli.Command{
 		Name: "up", Usage: "bring the services of planrun.ncl to their declared state", ArgsUsage: "[SERVICE...]",
-		Flags: append(a.runFlags(&options), parallelFlag(&options),
+		Flags: append(a.runFlags(&options), parallelFlag(&options), outFlag(&out),
 			&cli.BoolFlag{Name: "init", Usage: "run init for the named services, or for all, even if they are installed", Destination: &options.Init},
 		),
 		Description: "Runs init where a service is not installed, update where its inputs changed or it drifted, and\n" +
 			"otherwise nothing. A named service brings those that it requires with it.\n\n" +
 			"   planrun up --env prod --dry-run\n   planrun up shop",
 		Action: func(ctx context.Context, command *cli.Command) error {
-			return a.onWorkspace(ctx, options, func(t target) error {
+			if out != "" && !options.DryRun {
+				return usageError(command, "--out is for a dry run; add --dry-run")
+			}
+			return a.onWorkspace(ctx, options, func(t target) (err error) {
+				var plan *planrun.SavedPlan
+				var results []planrun.Result
 				began := time.Now()
-				results, err := planrun.Up(ctx, t.cluster, t.workspace, t.options, command.Args().Slice()...)
-				if !a.wantsJSON() && len(results) > 0 && ctx.Err() == nil {
-					report.UpSummary(a.out, results, options.DryRun, time.Since(began))
+				if out == "" {
+					results, err = planrun.Up(ctx, t.cluster, t.workspace, t.options, command.Args().Slice()...)
+				} else {
+					plan, results, err = planrun.PlanUp(ctx, t.cluster, t.workspace, t.options, command.Args().Slice()...)
 				}
-				return exitFor(err, results...)
+				a.sumUp(ctx, results, options.DryRun, began)
+				return exitFor(cmp.Or(err, a.savePlan(plan, out)), results...)
 			})
 		},
+	}
+}
+
+// sumUp closes a run over a workspace.
+func (a *app) sumUp(ctx context.Context, results []planrun.Result, dryRun bool, began time.Time) {
+	if !a.wantsJSON() && len(results) > 0 && results[0].Service != "" && ctx.Err() == nil {
+		report.UpSummary(a.out, results, dryRun, time.Since(began))
 	}
 }

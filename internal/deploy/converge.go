@@ -26,8 +26,8 @@ const Up = "up"
 func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, pending string) (Result, error) {
 	r := d.newRun(b.Instance, Up, nil)
 	r.converging, r.pending = true, pending
-	if d.Client.IsReadOnly() {
-		r.Awaits = pending
+	if d.ReadOnly || d.Save != nil {
+		r.Awaits = pending // a reviewer has to see its objects, even unchecked
 	}
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
 		last := s.Record.LastDeploy()
@@ -114,7 +114,7 @@ func (r *run) unlessPending(err error) error {
 		refusal, refused := errors.AsType[*guard.Refusal](err)
 		until, excusable = "down", refused && refusal.Reason == guard.HoldsOthers
 	}
-	if r.pending == "" || !excusable {
+	if r.pending == "" || !excusable || r.Save != nil {
 		return err
 	}
 	return skipped{reason: fmt.Sprintf("would run %s, which cannot be checked until %s is %s", r.result.Operation, r.pending, until), differs: true}

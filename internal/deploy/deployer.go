@@ -17,6 +17,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/deploy/revision"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/planfile"
 	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/ssh"
 	"github.com/planrun/planrun/internal/state"
@@ -64,6 +65,8 @@ type Deployer struct {
 	Render func(context.Context, *pass.State) *bundle.Bundle
 	// Checkout, if set, says which commit the files are of. Only a run that writes asks.
 	Checkout func() bundle.Checkout
+	// Save, if set, receives what a dry run has found, as its part of a saved plan.
+	Save func(*planfile.Part)
 	// Report, if set, receives the events.
 	Report func(engine.Event)
 	Options

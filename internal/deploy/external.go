@@ -19,6 +19,9 @@ func (d Deployer) CheckExternal(ctx context.Context, instance bundle.Instance, w
 		if err == nil && status.LastRun == nil {
 			err = d.bounded(ctx, func(ctx context.Context) error { return d.examineWorkloads(ctx, status, workloads()) })
 		}
+		if d.Client.Excuses(err) {
+			return skipped{reason: "external, and not checked: this user may not read it"}
+		}
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,9 @@ func (d Deployer) RunOnHosts(ctx context.Context, task bundle.Task) (Result, err
 	if d.Prune || d.RollbackOnFailure {
 		return Result{}, &InputError{errors.New("this operation acts only on hosts, so it has no pruning or rollback")}
 	}
+	if d.Save != nil {
+		return Result{}, &InputError{errors.New("this operation acts only on hosts, so it has no cluster or revision to bind a saved plan to")}
+	}
 	if d.ReadOnly {
 		return Result{}, &InputError{errors.New("this operation acts only on hosts, and a read-only run logs in to none")}
 	}

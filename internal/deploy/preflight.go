@@ -134,6 +134,9 @@ func (r *run) refusal(ctx context.Context, err error) error {
 // showChanges is all of a dry run.
 func (r *run) showChanges(ctx context.Context) error {
 	if r.state.NamespaceTerminating && r.result.Operation != bundle.Delete {
+		if r.Save != nil {
+			return fmt.Errorf("the namespace %s is being deleted; save the plan once it has gone", r.instance.Namespace)
+		}
 		r.say(engine.EventNote, "the namespace %s is being deleted; the run would wait for that, and start afresh", r.instance.Namespace)
 		r.state = r.state.WithNewNamespace(nil)
 	}

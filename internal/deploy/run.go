@@ -28,6 +28,8 @@ type run struct {
 	choose   chooser
 	// instead, if set, takes the place of the plan's steps.
 	instead func(context.Context) error
+	// saved, if set, is the saved plan that the run carries out.
+	saved *SavedRun
 	// pending names, in a dry run of a workspace, a service that would have changed first.
 	pending string
 	// converging marks a run of up, which has work to do if it gets as far as a task.
@@ -55,7 +57,7 @@ type phase func(context.Context) error
 // phases looks before it writes: the preflight comes before even the lock.
 func (r *run) phases(ctx context.Context) error {
 	if r.DryRun {
-		return inOrder(ctx, r.readState, r.warnOfUnreadState, r.showChanges)
+		return r.savePart(ctx, inOrder(ctx, r.readState, r.warnOfUnreadState, r.showChanges))
 	}
 	defer r.releaseLock(ctx)
 	err := inOrder(ctx,
@@ -65,6 +67,7 @@ func (r *run) phases(ctx context.Context) error {
 		r.createNamespace,
 		r.acquireLock,
 		r.preflightAgainIfStale,
+		r.timed(r.verifyPlan),
 		r.execute,
 	)
 	if _, idle := errors.AsType[skipped](err); idle && r.converging && r.ownerIsOutdated() {
@@ -139,6 +142,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	r.pass.SSH = r.hosts
+	r.pass.Journal.SetPlan(r.saved.planID())
 	revision.RememberSecrets(r.pass.Pass)
 	if r.claims && r.task.Deploys() {
 		r.pass.Journal.Edit(func(record *state.Record) { record.Owner = r.Owner })
@@ -207,6 +211,7 @@ func (r *run) rollBack(ctx context.Context, cause error) error {
 	}
 	r.say(engine.EventNote, "the run failed; rolling back to revision %d", current.Number)
 	operation, number := r.result.Operation, r.result.Revision
+	r.saved, r.Spares = nil, nil // going back is no part of a plan
 	r.rollingBack, r.choose = true, r.restoring(current.Number)
 	err := inOrder(ctx, r.readState, r.preflight, r.execute)
 	r.setOperation(operation)

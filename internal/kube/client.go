@@ -27,6 +27,8 @@ type Object = unstructured.Unstructured
 type Client struct {
 	// Target names the cluster for people.
 	Target string
+	// Server is its address.
+	Server string
 	// Context and Kubeconfigs are how the cluster was found, if a kubeconfig named it.
 	Context     string
 	Kubeconfigs []string
@@ -87,8 +89,9 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	server := raw.Get().AbsPath().URL()
 	server.User = nil
+	address := strings.TrimSuffix(server.String(), "/")
 	return &Client{
-		Target: strings.TrimSuffix(server.String(), "/"),
+		Target: address, Server: address,
 		config: config, rest: raw, dynamic: dynamic.New(raw), transport: transport, discovery: &sync.Map{},
 	}, nil
 }

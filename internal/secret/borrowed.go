@@ -14,16 +14,20 @@ func (m *Mask) AddBorrowed(object map[string]any) {
 		return
 	}
 	m.AddObject(object)
+	data, _ := object["data"].(map[string]any)
+	for _, encoded := range data {
+		value, _ := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)) // the server has checked it
+		m.borrow(string(value))
+	}
+}
+
+func (m *Mask) borrow(value string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.borrowed == nil {
 		m.borrowed = map[string]bool{}
 	}
-	data, _ := object["data"].(map[string]any)
-	for _, encoded := range data {
-		value, _ := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)) // the server has checked it
-		m.borrowed[string(value)] = true
-	}
+	m.borrowed[value] = true
 }
 
 // Borrowed lists the values of [Mask.AddBorrowed].

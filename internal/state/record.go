@@ -93,6 +93,8 @@ type Revision struct {
 	Inputs       string    `json:"inputs"`
 	// Deploys marks a run that sets what is installed, unlike a restart or a backup.
 	Deploys bool `json:"deploys,omitempty"`
+	// Plan is the ID of the saved plan that the run carries out.
+	Plan string `json:"plan,omitempty"`
 	// Restores is the revision that a rollback goes back to.
 	Restores int `json:"restores,omitempty"`
 	// Origin is what the run was made from, and Note is the user's --message.

@@ -3,10 +3,12 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/planfile"
 )
 
 // RequireOwn fails for a service that someone else deploys.
@@ -28,7 +30,12 @@ func (s Services) Own() (own Services) {
 }
 
 func (f Fleet) checkExternal(ctx context.Context, service *Service) (deploy.Result, error) {
-	return f.deployerFor(service).CheckExternal(ctx, service.Taskserv.Instance(), func() []kube.ID { return f.workloads(ctx, service) })
+	d, instance := f.deployerFor(service), service.Taskserv.Instance()
+	workloads := sync.OnceValue(func() []kube.ID { return f.workloads(ctx, service) })
+	if d.Save != nil {
+		d.Save(&planfile.Part{Service: service.Name, Namespace: instance.Namespace, Name: instance.Name, External: true, Workloads: workloads()})
+	}
+	return d.CheckExternal(ctx, instance, workloads)
 }
 
 // workloads lists those that a service's init renders offline.

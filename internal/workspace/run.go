@@ -29,6 +29,7 @@ func (f Fleet) deployerFor(service *Service) deploy.Deployer {
 	d := f.Deployer
 	d.Service, d.Mask, d.Owner = service.Name, service.Taskserv.Mask, f.Workspace.Owner(service.Name)
 	d.OnService = f.onService(service.Name)
+	d.Save = f.saver(service)
 	return d
 }
 
@@ -71,6 +72,7 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 			if service.External {
 				return f.checkExternal(ctx, service)
 			}
+			f.warnOfEarlyLookups(service, pending)
 			return f.runnerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
 		},
 	}.run(ctx, services)

@@ -92,6 +92,13 @@ func (j *Journal) Describe(origin bundle.Origin, note string, images []state.Ima
 	j.run.Origin, j.run.Note, j.run.Images = origin, cmp.Or(note, j.run.Note), images
 }
 
+// SetPlan names the saved plan that the run carries out, or with "" none.
+func (j *Journal) SetPlan(id string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.run.Plan = id
+}
+
 // Revision is the run's number in the history.
 func (j *Journal) Revision() int { return j.run.Number }
 

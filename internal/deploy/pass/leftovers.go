@@ -37,6 +37,8 @@ func (d *Deleter) Leftovers(ctx context.Context) ([]engine.Change, error) {
 			return engine.Change{Verb: engine.Kept, Note: "not pruned: " + why}, nil
 		case !p.Prune:
 			return engine.Change{Verb: engine.Kept, Note: "--prune removes it"}, nil
+		case p.Spares != nil && p.Spares(object.ID):
+			return engine.Change{Verb: engine.Kept, Note: "not pruned: that is not in the plan"}, nil
 		case err != nil:
 			return engine.Change{}, err
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	ForceConflicts bool
 	// Prune removes leftovers.
 	Prune bool
+	// Spares, if set, says which leftovers stay all the same.
+	Spares func(kube.ID) bool
 	// NoResume repeats the one-time steps that an earlier run completed.
 	NoResume bool
 	// Awaits names, in a dry run of a workspace, a service that would have changed first.
