@@ -32,7 +32,7 @@ func TestWhatIsLoadedWithoutKeysCanOnlyBePreviewed(t *testing.T) {
 	results, err := planrun.Up(t.Context(), p.cluster, workspace, planrun.Options{DryRun: true, Report: func(event engine.Event) { fmt.Fprintf(&said, "%+v\n", event) }})
 	p.check(err)
 	shown := fmt.Sprintf("%+v\n%s", results, &said)
-	for _, want := range []string{"setting: (secret)", "credential a is not checked", "credential b is not checked", "credential c is not checked"} {
+	for _, want := range []string{"setting: (secret)", "need a key or a command: a, b", "not checked: the credential c"} {
 		if !strings.Contains(shown, want) {
 			t.Errorf("the preview lacks %q:\n%s", want, shown)
 		}

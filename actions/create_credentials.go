@@ -65,22 +65,26 @@ func (s stepRun) credential(ctx context.Context, key string, c credential, held 
 	case sources == 0:
 		return keys.Password(c.Length), nil
 	case s.Task.NoDecrypt && c.needsKey():
-		err = errNotRead
+		return storedOrPlaceholder(held), nil // the bundle warns of it
 	default:
 		dir := cmp.Or(s.Task.CredentialDirs[key], s.call.Plan.Dir)
 		value, err = s.Supplied.Ask(key, func() ([]byte, error) { return c.read(ctx, dir) })
 	}
 
-	switch absent := errors.Is(err, errNotSet) || errors.Is(err, errNotRead) || errors.Is(err, fs.ErrNotExist); {
+	switch absent := errors.Is(err, errNotSet) || errors.Is(err, fs.ErrNotExist); {
 	case absent && s.Task.NoDecrypt:
-		s.Warn(ctx, "the credential %s is not checked: %v", key, err)
-		if held == nil {
-			return keys.Password(placeholderLength), nil
-		}
-		return nil, nil
+		s.Warn(ctx, "not checked: the credential %s, as %v", key, err)
+		return storedOrPlaceholder(held), nil
 	case absent && held != nil:
 		s.Warn(ctx, "keeping the stored %s: %v", key, err)
 		return nil, nil
 	}
 	return value, err
+}
+
+func storedOrPlaceholder(held []byte) []byte {
+	if held != nil {
+		return nil
+	}
+	return keys.Password(placeholderLength)
 }

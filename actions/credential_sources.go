@@ -41,10 +41,7 @@ type sopsValue struct {
 	Key  string `json:"key"`
 }
 
-var (
-	errNotSet  = errors.New("is not set")
-	errNotRead = errors.New("this run uses no key and runs no command")
-)
+var errNotSet = errors.New("is not set")
 
 // sources counts those that are given.
 func (c credential) sources() (count int) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
@@ -67,6 +68,9 @@ func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) eng
 		}
 	}
 	b.Provisional, b.Warnings, b.Origin = e.outlined, t.Warnings(), t.origin()
+	if unread := t.credentialsNeedingKeys(); b.NoDecrypt && unread != nil {
+		b.Warnings = append(b.Warnings, "not checked: the credentials that need a key or a command: "+strings.Join(unread, ", "))
+	}
 	if err := t.patcher.RequireMatches(); err != nil && b.Complete() && !b.Provisional {
 		b.Operations = slices.DeleteFunc(b.Operations, func(o *bundle.Operation) bool { return o.Deploys() && !o.Uninstalls() })
 		b.Unrendered = []bundle.Unrendered{{Operation: bundle.Init, Reason: err.Error()}, {Operation: bundle.Update, Reason: err.Error()}}

@@ -1,6 +1,7 @@
 package taskserv
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,4 +43,16 @@ func (t *Taskserv) credentialDirs() map[string]string {
 		}
 	}
 	return dirs
+}
+
+// credentialsNeedingKeys names those that are not read without keys.
+func (t *Taskserv) credentialsNeedingKeys() (names []string) {
+	credentials, _ := t.Values["credentials"].(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(credentials)) {
+		fields, _ := credentials[name].(map[string]any)
+		if age, _ := fields["from_age"].(string); age != "" || fields["from_sops"] != nil || fields["from_command"] != nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }
