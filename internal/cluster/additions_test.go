@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -27,6 +28,13 @@ func TestEveryRecordOfAddedMachinesIsRead(t *testing.T) {
 		if diff := cmp.Diff(string(read(stored, name)), string(read(copied, name))); diff != "" {
 			t.Errorf("%s does not survive reading (-stored +read):\n%s", name, diff)
 		}
+	}
+
+	// Of two like machines, an apply would by itself remove the newer.
+	observer := &Cluster{declaration: &declaration{added: stored.state.Added.Pools}}
+	check(t, observer.observeAdditions(t.Context(), &stored.state))
+	if phase := stored.state.find("home-added-1-3").Phase; phase != topology.Deleting {
+		t.Errorf("the machine that was asked to go is %s", phase)
 	}
 
 	c, s, object := &Cluster{Name: "home"}, &state{}, &kube.Object{}

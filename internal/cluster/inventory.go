@@ -56,8 +56,10 @@ func (c *Cluster) Recorded() (Inventory, error) {
 	return c.fill(inventory, &st.state), err
 }
 
-// Inventory observes the machines and their Nodes. It takes no lock and writes nothing.
+// Inventory observes the machines and their Nodes. It takes no lock and writes nothing. It
+// ends the cluster's reporting, or a server would repeat each warning for every read.
 func (c *Cluster) Inventory(ctx context.Context) Inventory {
+	c.options.Report = nil
 	inventory := c.emptyInventory()
 	s, err := &c.store.state, c.observeMachines(ctx)
 	if err == nil && s.Initialized && c.server == "" {

@@ -107,12 +107,11 @@ func TestAChangeOutlastsItsClientAndItsServer(t *testing.T) {
 	f.settled()
 	f.wantListed(f.get(f.nodes), "control-plane-1 Running, added-1-2 Running +, added-1-3 Running +")
 
-	// Of two like machines, an apply would by itself remove the newer.
 	done = f.sendHeld(1, "delete", func() answer { return f.delete("added-1-2") })
 	f.stop()
 	<-done
 	f.remove(f.hosts[1], "hold-delete")
-	f.must(f.tryApply(t.Context()))
+	f.serve().settled()
 	f.wantNodes("added-1-3", "control-plane-1")
 }
 

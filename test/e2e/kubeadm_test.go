@@ -142,6 +142,7 @@ func TestFromBareHostsToServicesAndBack(t *testing.T) {
 		s.planrun("cluster apply --destroy-volumes", "its pool is no longer declared")
 		s.wantNodes("", "lab-control-plane-1")
 	})
+	s.addNodeOverHTTP("h2")
 	s.step("destroy asks, and leaves bare hosts", func() {
 		s.exits(1, "cluster destroy", "remove  lab-control-plane-1 on h1", "--yes")
 		s.destroyKubeadm()
