@@ -65,7 +65,7 @@ func (s *site) addNodeOverHTTP(host string) {
 			s.t.Fatalf("the nodes are %+v", list.Items)
 		}
 		added := list.Items[1].Name
-		s.wantNodes("", "lab-control-plane-1 "+added)
+		s.wantNodes("", added+" lab-control-plane-1")
 		s.planrun("cluster status", "added over HTTP", "lab is as declared")
 
 		s.answers(s.curl(nodes+"/"+added, "--request", "DELETE"), `"code":200`)
