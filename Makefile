@@ -71,7 +71,8 @@ e2e e2e-slow: tools build
 # read from there, so each checkout needs a cache of its own.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 lint: ## Run go vet and golangci-lint
-	@tools/install golangci-lint
+	@tools/install golangci-lint actionlint
+	$(WITH_TOOLS) actionlint examples/platform/.github/workflows/*.yml
 	go vet -tags e2e,compat ./...
 	$(WITH_TOOLS) golangci-lint run ./...
 

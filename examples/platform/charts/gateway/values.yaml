@@ -1,0 +1,3 @@
+image: docker.io/nginxinc/nginx-unprivileged:1.30.4-alpine
+replicas: 1
+domain: shop.example.com
