@@ -148,7 +148,7 @@ func (g Guard) CheckOwnNamespace(leftovers []kube.ID) error {
 		return d.refuse(HoldsState, "it holds the state and the lock of this run, which step %s would need; run delete and then init", last.Number)
 	}
 	for _, id := range leftovers {
-		if id.Namespace != g.Task.Namespace && !g.Task.Deletes(id) {
+		if id != d.ID && id.Namespace != g.Task.Namespace && !g.Task.Deletes(id) {
 			return d.refuse(HoldsState, "it holds the only record of the leftover %s; use --prune", id)
 		}
 	}
