@@ -38,8 +38,8 @@ func (w workflow) evaluate(text string) string {
 	return text
 }
 
-// job runs one job with only the secrets that the file gives it, and returns all that it printed.
-func (w workflow) job(name string) (printed string) {
+// job runs one job with only the secrets that the file gives it.
+func (w workflow) job(name string) {
 	w.t.Helper()
 	bin := w.t.TempDir()
 	w.check(os.Symlink(w.program, filepath.Join(bin, "planrun")))
@@ -62,9 +62,7 @@ func (w workflow) job(name string) (printed string) {
 		if err != nil {
 			w.t.Fatalf("%s: %s: %v\n%s", name, step.Run, err, out)
 		}
-		printed += string(out)
 	}
-	return printed
 }
 
 // kubeconfigFor returns one whose only context has that name, and acts as the user if one is given.
