@@ -24,9 +24,8 @@ func (p *planner) checkVersions() error {
 
 // checkVersion says why a machine cannot be brought to the declared version.
 func (p *planner) checkVersion(m *Machine) error {
-	have, err := version.ParseSemantic(m.Version)
-	switch {
-	case err != nil:
+	switch have, _ := version.ParseSemantic(m.Version); {
+	case have == nil: // it has reported none
 	case p.wanted.LessThan(have):
 		return fmt.Errorf("%s runs %s, and Kubernetes cannot be downgraded to %s", m.Name, m.Version, p.Version)
 	case p.wanted.Major() != have.Major() || p.wanted.Minor() > have.Minor()+1:
