@@ -11,8 +11,7 @@ import (
 	"github.com/planrun/planrun/internal/tumblebug"
 )
 
-// An infrastructure is a class's choice of provider, with the settings of each. No other
-// file of this package tells one cloud from another.
+// An infrastructure is a class's choice of provider, with the settings of each.
 type infrastructure struct {
 	Provider string `json:"provider"`
 	tumblebug.Settings
