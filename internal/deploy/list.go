@@ -82,7 +82,7 @@ func listingOf(ctx context.Context, store *state.Store, record *state.Record, un
 	l = Listing{Namespace: store.Namespace, Name: store.Name, State: Deleted}
 	if unreadable != nil {
 		l.State, l.Message = Unreadable, unreadable.Error()
-		return l, nil
+		return l, nil //nolint:nilerr // the listing reports it
 	}
 	if record.Installed {
 		l.State = Deployed

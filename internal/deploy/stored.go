@@ -30,7 +30,7 @@ func (d Deployer) UninstallStored(ctx context.Context, instance bundle.Instance,
 			if b, err = revision.StoredDelete(ctx, s, d.Actions); err != nil {
 				return task, err
 			}
-			// Some operations are only known not to have rendered, so leftovers cannot be told apart.
+			// An operation that did not render may declare what looks like a leftover.
 			r.Prune = r.Prune && b.Complete()
 		}
 		b.UserValues = s.Record.UserValues

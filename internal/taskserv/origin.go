@@ -17,7 +17,7 @@ func (t *Taskserv) origin() bundle.Origin {
 		opened := t.sources[key]
 		declared, _ := opened.spec.Source() // it was checked on loading
 		// The query of an address may hold a token.
-		name, _, _ := strings.Cut(strings.TrimSuffix(declared.Location.String(), "@"+declared.Ref), "?")
+		name, _, _ := strings.Cut(strings.TrimSuffix(declared.String(), "@"+declared.Ref), "?")
 		version := opened.pin.Short()
 		if opened.release != nil {
 			name, version = opened.release.Chart.Identity()

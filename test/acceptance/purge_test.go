@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"os"
 	"regexp"
 	"testing"
 
@@ -33,6 +34,28 @@ func TestDownAndPurgeLeaveNothingOfAPreview(t *testing.T) {
 	p.must("purge" + preview)
 	p.absent("namespace/$NS", volume)
 	p.readOnly(0, "purge"+preview).says("nothing is left of it")
+}
+
+func TestARemovedChartIsDeletedWithItsHooksAndThenPurged(t *testing.T) {
+	p := newProject(t).withVault()
+	p.write("vault/templates/hooks.yaml", `apiVersion: batch/v1
+kind: Job
+metadata: {name: farewell, annotations: {helm.sh/hook: pre-delete}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: c}]}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: $NS, annotations: {helm.sh/hook: pre-install}}`)
+	p.environments(`vault = { chart.path = "./vault", namespace = "$NS" }`, named)
+	p.must("up")
+	p.environments("", named)
+	p.check(os.RemoveAll(p.path("vault")))
+
+	p.must("down vault").says("Job/$NS/farewell ran")
+	p.absent("deployment/vault")
+	p.exists("secret/planrun.vault.generated", "clusterrole/$NS")
+	p.must("purge @vault")
+	p.absent("namespace/$NS", "clusterrole/$NS")
 }
 
 func TestPurgeKeepsWhatIsAnothers(t *testing.T) {
@@ -98,7 +121,7 @@ func TestAPurgeThatIsKilledIsFinishedByTheNext(t *testing.T) {
 			if name != "namespace" {
 				p.kubectl("create namespace $NS")
 			}
-			p.plan(`init = [credentials, apply "claim", await "claim", protect "data"]`)
+			p.plan(`init = [keep "namespace", credentials, apply "claim", await "claim", protect "data"]`)
 			p.must("init app")
 			volume := p.volumeOf("data")
 			p.must("delete app")

@@ -109,6 +109,8 @@ func TestStateOfFormatOneCanBeRolledBackTo(t *testing.T) {
 	p.kubectl("create -f", stored)
 
 	p.must("history app").says("rollback to 1", "step 9 (smoke)")
+	p.must("ls").says("app", "failed")
+	p.must("history app 1 2").says("+  setting: two")
 	p.must("rollback app 2").says("revision 6")
 	p.has("configmap/app", ".data.setting", "two")
 }

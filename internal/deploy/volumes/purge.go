@@ -1,7 +1,6 @@
 package volumes
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strconv"
@@ -61,7 +60,7 @@ func Marked(ctx context.Context, reader *live.Reader, namespace string) ([]*kube
 // A write of the value that a field has already does not make its writer the field's manager.
 func WasSetToRetain(volume *kube.Object) bool {
 	return IsRetained(volume) && slices.ContainsFunc(volume.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == protectManager && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:persistentVolumeReclaimPolicy"`))
+		return entry.Manager == protectManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:persistentVolumeReclaimPolicy"`)
 	})
 }
 
