@@ -41,6 +41,8 @@ type LoadOptions struct {
 	// same shape and type, and no credential is decrypted or taken from a command. What is loaded
 	// so can be previewed, and is refused by any run that would write.
 	NoDecrypt bool
+	// KeysOptional is like NoDecrypt, but decrypts the files that it can. It suits [WorkspaceStatus] and [Identify].
+	KeysOptional bool
 }
 
 // An Assignment sets one value from its Text, KEY=VALUE, as --set does, or with IsString as --set-string does.

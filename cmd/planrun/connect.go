@@ -67,6 +67,7 @@ func (a *app) onWorkspace(ctx context.Context, options planrun.Options, work fun
 
 // onInstance is [app.on] for commands that need only an instance's name.
 func (a *app) onInstance(ctx context.Context, arg string, options planrun.Options, work func(target, planrun.Instance) error) error {
+	a.source.KeysOptional = true
 	return a.on(ctx, arg, options, func(t target) error {
 		instance, err := t.identify(ctx)
 		if err != nil {

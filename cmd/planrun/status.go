@@ -29,6 +29,7 @@ func (a *app) statusCommand() *cli.Command {
 				return err
 			}
 			if args[0] == "" {
+				a.source.KeysOptional = true
 				return a.onWorkspace(ctx, options, func(t target) error { return a.workspaceStatus(ctx, t, verbose) })
 			}
 			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {

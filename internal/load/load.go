@@ -24,18 +24,19 @@ import (
 
 // Options say where to look, and with which values. The package planrun documents them.
 type Options struct {
-	Dir         string
-	Env         string
-	Inputs      map[string]string
-	InputsFiles []string
-	ValuesFiles []string
-	Values      map[string]any
-	Set         []Assignment
-	Namespace   string
-	Nickel      string
-	Actions     engine.Actions
-	Progress    func(message string)
-	NoDecrypt   bool
+	Dir          string
+	Env          string
+	Inputs       map[string]string
+	InputsFiles  []string
+	ValuesFiles  []string
+	Values       map[string]any
+	Set          []Assignment
+	Namespace    string
+	Nickel       string
+	Actions      engine.Actions
+	Progress     func(message string)
+	NoDecrypt    bool
+	KeysOptional bool
 }
 
 // A Loader loads with one set of options. It is not safe for concurrent use.
@@ -46,8 +47,6 @@ type Loader struct {
 
 	// KubeVersion is what charts are told offline.
 	KubeVersion string
-	// KeysOptional lets placeholders stand for a SOPS file that cannot be decrypted here.
-	KeysOptional bool
 
 	store  *source.Store
 	shared *templates.Renderer

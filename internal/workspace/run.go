@@ -136,11 +136,20 @@ func (f Fleet) Status(ctx context.Context, services Services) ([]*deploy.Status,
 		if err != nil {
 			return service.fault(err)
 		}
-		if status.Installed && !service.External && service.Unset == nil && service.Taskserv.Bundle(ctx, f.Deployer.Actions).Inputs != status.Inputs {
+		if status.Installed && f.hasEdits(ctx, service, status.Inputs) {
 			status.Notes = append(status.Notes, "its values or files are not those of this revision; `planrun up --dry-run` shows what would change")
 		}
 		statuses[i] = status
 		return nil
 	})
 	return slices.DeleteFunc(statuses, func(status *deploy.Status) bool { return status == nil }), err
+}
+
+// hasEdits reports whether a service is known to differ from what was deployed. Without all of its inputs and secrets, nothing is known.
+func (f Fleet) hasEdits(ctx context.Context, service *Service, deployed string) bool {
+	if service.External || service.Unset != nil {
+		return false
+	}
+	b := service.Taskserv.Bundle(ctx, f.Deployer.Actions)
+	return len(b.Placeholders) == 0 && b.Inputs != deployed
 }

@@ -117,6 +117,11 @@ func TestThePlatformExamplesWorkflow(t *testing.T) {
 		t.Errorf("production has the key %q", got)
 	}
 
+	// Whoever is on call has neither the key nor the tag.
+	w.kubeconfig, w.isWorkspace = w.known["secrets.PROD_KUBECONFIG"], true
+	w.must("status --env prod").says("healthy")
+	w.must("status --env prod --input tag=1.30.4-alpine").omits("not those of this revision")
+
 	w.Env["TAG"] = "1.10"
 	w.job("review")
 	wantIn("review.md", "nginx-unprivileged:1.10")
