@@ -84,6 +84,7 @@ func TestAProgramsClusterSurvivesLostRepliesAndAKillAndLeavesNothingBehind(t *te
 
 	// A request that arrives after the cluster has gone.
 	call(`{"operation": "create", "cluster": "` + f.name + `", "machine": {"name": "` + f.name + `-web-4", "template": "t"}}`)
+	f.options.DestroyVolumes = true // no API server is left to say that it has none
 	f.must(f.tryDestroy())
 	wantMachines("")
 }
