@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/cluster"
@@ -28,7 +24,7 @@ func (a *app) clusterCommand() *cli.Command {
 	volumes := func() cli.Flag {
 		return &cli.BoolFlag{Name: "destroy-volumes", Usage: "remove a machine even if it holds a protected volume", Destination: &flags.destroyVolumes}
 	}
-	yes := &cli.BoolFlag{Name: "yes", Usage: "do not ask", Destination: &flags.yes}
+	yes := func() cli.Flag { return &cli.BoolFlag{Name: "yes", Usage: "do not ask", Destination: &flags.yes} }
 	return &cli.Command{
 		Name: "cluster", Usage: "make machines, and the cluster on them, follow cluster.ncl",
 		Flags: []cli.Flag{&cli.StringFlag{Name: "file", Usage: "the cluster's `FILE`", Value: "cluster.ncl", Destination: &flags.file, TakesFile: true}},
@@ -49,12 +45,16 @@ func (a *app) clusterCommand() *cli.Command {
 				Action:      a.onCluster(flags, a.clusterStatus),
 			},
 			a.kubeconfigCommand(flags),
+			a.backupCommand(flags),
+			a.restoreCommand(flags, volumes(), yes()),
 			a.serveCommand(flags, volumes()),
 			{
-				Name: "destroy", Usage: "remove every machine, with its data", Flags: []cli.Flag{volumes(), yes},
+				Name: "destroy", Usage: "remove every machine, with its data", Flags: []cli.Flag{volumes(), yes()},
 				Description: "Lists what it will remove, and asks. Static hosts are wiped and VMs are deleted.\n\n   planrun cluster destroy --yes",
 				Action: a.onCluster(flags, func(ctx context.Context, c *cluster.Cluster) error {
-					return c.Destroy(ctx, func(plan topology.Plan) error { return a.confirm(ctx, c.Name, plan, flags.yes) })
+					return c.Destroy(ctx, func(plan topology.Plan) error {
+						return a.confirm(ctx, "This destroys the cluster and its data.", c.Name, plan, flags.yes)
+					})
 				}),
 			},
 		},
@@ -74,7 +74,8 @@ func (a *app) onCluster(flags *machineFlags, work func(context.Context, *cluster
 // reporting gives work the options that print a cluster's events.
 func (a *app) reporting(flags *machineFlags, work func(context.Context, cluster.Options) error) cli.ActionFunc {
 	return func(ctx context.Context, command *cli.Command) error {
-		if _, err := arguments(command, 0, 0); err != nil {
+		count := len(strings.Fields(command.ArgsUsage))
+		if _, err := arguments(command, count, count); err != nil {
 			return err
 		}
 		if a.hasValues() {
@@ -123,15 +124,23 @@ func (a *app) clusterPlan(ctx context.Context, c *cluster.Cluster) error {
 }
 
 func (a *app) clusterApply(ctx context.Context, c *cluster.Cluster) error {
-	kubeconfig, err := c.Apply(ctx, func(plan topology.Plan) { a.printPlan(a.progress, plan) })
+	kubeconfig, err := c.Apply(ctx, a.showPlan)
+	if err == nil {
+		a.printReady(c, kubeconfig)
+	}
+	return err
+}
+
+func (a *app) showPlan(plan topology.Plan) { a.printPlan(a.progress, plan) }
+
+func (a *app) printReady(c *cluster.Cluster, kubeconfig string) {
 	switch {
-	case err != nil || a.wantsJSON():
+	case a.wantsJSON():
 	case kubeconfig == "":
 		a.out.Linef("every Node of %s is Ready; try `planrun cluster kubeconfig -- kubectl get nodes`", c.Name)
 	default:
 		a.out.Linef("every Node of %s is Ready; its kubeconfig is %s", c.Name, kubeconfig)
 	}
-	return err
 }
 
 func (a *app) clusterStatus(ctx context.Context, c *cluster.Cluster) error {
@@ -165,26 +174,10 @@ func (a *app) printPlan(stream report.Stream, plan topology.Plan) {
 	}{"cluster-plan", plan})
 }
 
-func (a *app) confirm(ctx context.Context, name string, plan topology.Plan, yes bool) error {
+func (a *app) confirm(ctx context.Context, warning, name string, plan topology.Plan, yes bool) error {
 	a.printPlan(a.progress, plan)
 	if yes || len(plan.Stages) == 0 {
 		return nil
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return errors.New("nothing was removed: there is no terminal to ask at, so pass --yes")
-	}
-	a.progress.Linef("This destroys the cluster and its data. Type its name, %s, to go on:", name)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case typed := <-answer:
-		if typed == name {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return errors.New("nothing was removed")
+	return a.askForName(ctx, warning, name)
 }

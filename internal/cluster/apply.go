@@ -13,7 +13,7 @@ import (
 // Plan returns the steps that [Cluster.Apply] would run, having checked the hosts. It changes nothing.
 func (c *Cluster) Plan(ctx context.Context) (topology.Plan, error) {
 	observed, err := c.observe(ctx)
-	if err != nil {
+	if err = cmp.Or(c.store.state.Restoration.unfinishedError(), err); err != nil {
 		return topology.Plan{}, err
 	}
 	added, err := c.declaration.describeAdded()
@@ -25,7 +25,7 @@ func (c *Cluster) Plan(ctx context.Context) (topology.Plan, error) {
 		return plan, err
 	}
 	plan.Added = added
-	return plan, c.checkHosts(ctx, plan)
+	return c.withBackup(plan, observed), c.checkHosts(ctx, plan)
 }
 
 // checkHosts runs the distribution's `check` operation on each static host that the plan would claim.
@@ -66,7 +66,14 @@ func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconf
 		return "", err
 	}
 	defer unlock()
+	return c.apply(ctx, show)
+}
+
+func (c *Cluster) apply(ctx context.Context, show func(topology.Plan)) (kubeconfig string, err error) {
 	plan, err := c.reconcile(ctx, show)
+	if err == nil {
+		err = c.endRestoration()
+	}
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}

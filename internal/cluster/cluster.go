@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/cluster/backup"
 	"github.com/planrun/planrun/internal/cluster/provider"
 	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/ssh"
@@ -53,6 +54,14 @@ type Cluster struct {
 	lease        lease
 	sources      map[string]string // digests, by local file
 	configs      map[string]string // what checkOperations returned, by the digest of its inputs
+
+	// serverOperations names the distribution's operations for a server.
+	serverOperations []string
+	// backupPath is where the user wants this run's backup, and saved is where it went.
+	backupPath string
+	saved      Saved
+	// restoring is the backup that this run restores.
+	restoring *backup.File
 
 	// server is the machine whose API server answered at the last observation. If none
 	// did, apiErr says why.

@@ -37,6 +37,7 @@ type declaration struct {
 	SSH          ssh.Target               `json:"ssh"`
 	Endpoint     string                   `json:"endpoint"`
 	Tunnel       bool                     `json:"tunnel"`
+	Backup       backupSettings           `json:"backup"`
 	NetworkCheck bool                     `json:"network_check"`
 
 	// added is not from the file: it is the cluster's record, as last observed.

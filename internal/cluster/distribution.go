@@ -143,6 +143,9 @@ func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config 
 	if all := distribution.Operations(); slices.Contains(all, "certificates") && !slices.Contains(all, "renew") {
 		return "", fmt.Errorf("%s has a `certificates` operation, and no `renew` for when they expire", c.distribution.Path)
 	}
+	if s.pool == topology.ControlPlane {
+		c.serverOperations = distribution.Operations()
+	}
 	for _, operation := range distribution.Operations() {
 		plan, err := distribution.Plan(ctx, operation)
 		if err != nil {

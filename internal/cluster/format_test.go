@@ -77,3 +77,17 @@ func TestEveryNoteOfFormatOneIsReadFromAHostAndItsNode(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+// testdata/format-2/restoring is the state during a restore. It must never be regenerated.
+func TestARestoreThatWasBegunIsRead(t *testing.T) {
+	l := &store{dir: "testdata/format-2/restoring"}
+	check(t, l.read())
+	if diff := cmp.Diff(&restoration{Backup: "9f86d081", File: "/srv/home.backup", Server: "home-control-plane-1", Loaded: true}, l.state.Restoration); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	l.dir = t.TempDir()
+	check(t, l.write(func(*state) error { return nil }))
+	if l.state.Format != 2 {
+		t.Errorf("it is written in format %d, and a planrun that knows no restores would act on it", l.state.Format)
+	}
+}

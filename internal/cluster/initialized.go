@@ -20,10 +20,17 @@ func (j job) markInitialized() {
 	j.onHost("mark-host", `mkdir -p `+ssh.StateDir+`; echo "$MACHINE" >`+initializedFile+`; sync `+initializedFile+` 2>/dev/null || true`)
 }
 
-func (j job) unmarkInitialized() { j.onHost("unmark-host", "rm -f "+initializedFile) }
+// unmarkInitialized also removes the copies of the cluster that a backup or a restore left.
+func (j job) unmarkInitialized() {
+	j.onHost("unmark-host", "rm -rf "+initializedFile+" "+backupDir+" "+replacedDir)
+}
+
+func (j job) host() *ssh.Host {
+	return j.cluster.hosts.Host(j.cluster.store.machine(j.Machine).Instance.Target)
+}
 
 func (j job) onHost(name, script string) {
-	host := j.cluster.hosts.Host(j.cluster.store.machine(j.Machine).Instance.Target)
+	host := j.host()
 	j.addFunc(name, func(ctx context.Context, _ *engine.Call) error {
 		_, err := host.Run(ctx, ssh.Command{Script: script, Env: map[string]string{"MACHINE": j.Machine}})
 		return err

@@ -38,13 +38,18 @@ func (c *Cluster) lock(ctx context.Context, operation string) (_ context.Context
 	return run, func() {
 		defer unlockStore()
 		stop(nil)
-		if c.lease.lock != nil {
-			// After a destroy there is no API server to wait for.
-			ctx, cancel := context.WithTimeout(kube.WithRequestOptions(context.WithoutCancel(ctx), func(options *kube.RequestOptions) { options.NoRetry = true }), releaseTimeout)
-			defer cancel()
-			c.lease.lock.Release(ctx)
-		}
+		c.releaseLease(ctx)
 	}, nil
+}
+
+func (c *Cluster) releaseLease(ctx context.Context) {
+	if c.lease.lock != nil {
+		// After a destroy there is no API server to wait for.
+		ctx, cancel := context.WithTimeout(kube.WithRequestOptions(context.WithoutCancel(ctx), func(options *kube.RequestOptions) { options.NoRetry = true }), releaseTimeout)
+		defer cancel()
+		c.lease.lock.Release(ctx)
+	}
+	c.lease.lock, c.lease.requested = nil, false
 }
 
 // leaseStore's name has a dot, so no instance of a taskserv can have it.
@@ -89,7 +94,7 @@ func (c *Cluster) acquireLease(ctx context.Context, server string) (otherRun str
 		})
 	}
 	if err == nil {
-		go c.lease.watch(ctx)
+		go stopWhenLost(ctx, c.lease.lock, c.lease.stop)
 		return otherRun, nil
 	}
 	holder, apiErr := c.leaseHolder(ctx, server)
@@ -106,10 +111,10 @@ func (c *Cluster) acquireLease(ctx context.Context, server string) (otherRun str
 	return otherRun, context.Cause(ctx)
 }
 
-func (l *lease) watch(ctx context.Context) {
+func stopWhenLost(ctx context.Context, lock *locks.Lock, stop context.CancelCauseFunc) {
 	select {
-	case <-l.lock.Lost():
-		l.stop(locks.ErrLockLost)
+	case <-lock.Lost():
+		stop(locks.ErrLockLost)
 	case <-ctx.Done():
 	}
 }

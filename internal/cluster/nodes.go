@@ -183,12 +183,14 @@ func annotateApplied(ctx context.Context, client *kube.Client, machine string, a
 	if pool.Replicas > 0 {
 		value.Format, value.Added = additionsFormat, &pool.addedShape
 	}
-	text, _ := json.Marshal(value) // it always encodes
-	_, err := node.Edit(ctx, client, machine, func(object *kube.Object) {
-		annotations := map[string]string{}
-		maps.Copy(annotations, object.GetAnnotations())
-		annotations[appliedAnnotation] = string(text)
-		object.SetAnnotations(annotations)
-	})
+	_, err := node.Edit(ctx, client, machine, value.annotate)
 	return err
+}
+
+func (value appliedValue) annotate(object *kube.Object) {
+	text, _ := json.Marshal(value) // it always encodes
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	annotations[appliedAnnotation] = string(text)
+	object.SetAnnotations(annotations)
 }

@@ -50,7 +50,7 @@ func (c *Cluster) observeMachines(ctx context.Context) error {
 		return err
 	}
 	found, err := c.observeProvider(ctx, s, c.provider.List)
-	if err == nil {
+	if err == nil && !s.Restoration.loading() {
 		err = c.observeNodes(ctx, s, found)
 	}
 	if err == nil {

@@ -220,7 +220,7 @@ func (r *resizer) remove(ctx context.Context, machine string) error {
 func (r *resizer) shrink(ctx context.Context, machines []string) error {
 	plan, err := topology.Shrink(r.declared, r.seen, machines)
 	if err == nil {
-		err = r.run(ctx, plan)
+		err = r.run(ctx, r.withBackup(plan, r.seen))
 	}
 	if err != nil {
 		return err

@@ -46,6 +46,16 @@ func (j job) perform(ctx context.Context) error {
 		return j.run(ctx)
 	case topology.Remove:
 		return j.remove(ctx)
+	case topology.Backup:
+		return j.backup(ctx)
+	case topology.Unpack:
+		return j.unpack(ctx)
+	case topology.Reset:
+		return j.reset(ctx)
+	case topology.Load:
+		return j.load(ctx)
+	case topology.Reconnect:
+		return j.reconnect(ctx)
 	}
 	return fmt.Errorf("unknown step %q", j.Verb)
 }

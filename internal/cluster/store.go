@@ -28,11 +28,12 @@ const stateFormat = additionsFormat
 type state struct {
 	Format int `json:"format"`
 	// Origin names the distribution and provider, which cannot change while there are machines.
-	Origin         string   `json:"origin,omitempty"`
-	Infrastructure string   `json:"infrastructure,omitempty"`
-	Initialized    bool     `json:"founded"`
-	Serial         int      `json:"serial"`
-	Machines       []record `json:"machines"`
+	Origin         string       `json:"origin,omitempty"`
+	Infrastructure string       `json:"infrastructure,omitempty"`
+	Initialized    bool         `json:"founded"`
+	Serial         int          `json:"serial"`
+	Machines       []record     `json:"machines"`
+	Restoration    *restoration `json:"restore,omitempty"`
 	// NetworkUnchecked means that the pod network has not passed its check since the last change.
 	NetworkUnchecked bool      `json:"network_unchecked,omitempty"`
 	Added            additions `json:"added,omitzero"`
@@ -106,7 +107,7 @@ func (st *store) write(edit func(*state) error) error {
 		return err
 	}
 	st.state.Format = 1
-	if st.state.Added.Revision > 0 {
+	if st.state.Added.Revision > 0 || st.state.Restoration != nil {
 		st.state.Format = additionsFormat
 	}
 	content, err := json.MarshalIndent(st.state, "", "  ")

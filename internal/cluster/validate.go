@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/planrun/planrun/internal/cluster/backup"
 	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/ssh"
 	"github.com/planrun/planrun/internal/suggest"
@@ -51,6 +52,9 @@ func (d *declaration) validate() (errs []error) {
 		report("the pools want %d machines, and `hosts` has %d", machines, len(hosts))
 	case !d.static() && len(hosts) > 0:
 		report("`hosts` is only for the static provider")
+	}
+	if _, err := backup.ParseRecipients(d.Backup.Recipients); err != nil {
+		report("backup.recipients: %w", err)
 	}
 	if err := d.SSH.Check(); err != nil {
 		report("ssh: %w", err)

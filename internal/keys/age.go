@@ -13,10 +13,9 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-// Decrypt opens an age file, binary or armored, with the identities in
-// $PLANRUN_AGE_KEY or in the file at $PLANRUN_AGE_KEY_FILE.
+// Decrypt opens an age file, binary or armored, with [AgeIdentities].
 func Decrypt(sealed []byte) ([]byte, error) {
-	identities, err := ageIdentities()
+	identities, err := AgeIdentities()
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +34,8 @@ func Decrypt(sealed []byte) ([]byte, error) {
 	return text.ReadAll(plain, "the decrypted file")
 }
 
-func ageIdentities() ([]age.Identity, error) {
+// AgeIdentities returns the keys in $PLANRUN_AGE_KEY, or in the file at $PLANRUN_AGE_KEY_FILE.
+func AgeIdentities() ([]age.Identity, error) {
 	keys := []byte(os.Getenv("PLANRUN_AGE_KEY"))
 	if path := os.Getenv("PLANRUN_AGE_KEY_FILE"); len(keys) == 0 && path != "" {
 		var err error

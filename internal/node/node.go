@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/planrun/planrun/engine"
@@ -61,6 +62,17 @@ func Edit(ctx context.Context, client *kube.Client, name string, edit func(*kube
 			return engine.Updated, err
 		}
 	}
+}
+
+// MarkUnknown makes a Node not Ready until its kubelet next reports, as Kubernetes does after a silence.
+func MarkUnknown(ctx context.Context, client *kube.Client, name, message string) error {
+	now := metav1.Now()
+	condition := corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionUnknown, Reason: "NodeStatusUnknown", Message: message, LastHeartbeatTime: now, LastTransitionTime: now,
+	}
+	patch := map[string]any{"status": map[string]any{"conditions": []any{condition}}}
+	_, err := client.Merge(ctx, kube.Nodes.Ref("", name), patch, kube.Write{Subresource: "status"})
+	return err
 }
 
 // Cordon marks a Node unschedulable, or schedulable again.

@@ -16,6 +16,14 @@ func Write(path string, content []byte) error {
 			return nil
 		}
 	}
+	return Create(path, func(file *os.File) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
+// Create is [Write] for content that fill streams. If that fails, the path is left as it was.
+func Create(path string, fill func(*os.File) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -25,8 +33,7 @@ func Write(path string, content []byte) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {

@@ -31,6 +31,8 @@ type Command struct {
 	Script string
 	Env    map[string]string
 	Stdin  io.Reader
+	// Stdout, if set, takes the standard output, of any size, in place of Run's result and Log.
+	Stdout io.Writer
 	// AsUser runs it as the login user. Otherwise it runs as root, through sudo if need be.
 	AsUser bool
 	// Log, if set, gets each line of output as it comes.
@@ -60,7 +62,9 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 		return "", err
 	}
 	defer h.sessions.Release(1)
-	output := newOutput(command)
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	output := newOutput(command, abort)
 
 	ended, finished := context.WithCancel(context.Background())
 	defer finished()
@@ -77,6 +81,8 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 
 	exit, exited := errors.AsType[*ssh.ExitError](err)
 	switch {
+	case output.err != nil:
+		return "", output.err
 	case output.captured.Len() > maxOutput:
 		return "", fmt.Errorf("the output is larger than the limit of %d MiB", maxOutput>>20)
 	case err == nil && !output.started:

@@ -23,13 +23,16 @@ type output struct {
 	captured       strings.Builder
 	preamble       []byte // what has come so far, until started
 	started        bool
+	// err is the failure of the command's Stdout, after which abort stops the command.
+	err   error
+	abort func()
 
 	mu   sync.Mutex
 	tail []string // of both streams, in the order the lines came
 }
 
-func newOutput(command Command) *output {
-	o := &output{command: command}
+func newOutput(command Command, abort func()) *output {
+	o := &output{command: command, abort: abort}
 	o.stdout, o.stderr = text.NewLines(o.add), text.NewLines(o.add)
 	return o
 }
@@ -40,6 +43,10 @@ func (o *output) Write(p []byte) (int, error) {
 		o.preamble = append(o.preamble[max(0, len(o.preamble)-maxPreamble):], p...)
 		_, own, o.started = bytes.Cut(o.preamble, []byte(startMark))
 	}
+	if o.command.Stdout != nil {
+		o.stream(own)
+		return len(p), nil
+	}
 	if o.captured.Len() <= maxOutput {
 		o.captured.Write(own)
 	}
@@ -47,6 +54,15 @@ func (o *output) Write(p []byte) (int, error) {
 		_, _ = o.stdout.Write(own) // it takes any write
 	}
 	return len(p), nil
+}
+
+func (o *output) stream(p []byte) {
+	if o.err != nil {
+		return
+	}
+	if _, o.err = o.command.Stdout.Write(p); o.err != nil {
+		o.abort()
+	}
 }
 
 // flush ends the output. If the command never started, the login's output may say why.

@@ -103,6 +103,11 @@ func (s *Store) Lock(ctx context.Context, request LockRequest) (*Lock, error) {
 	}
 }
 
+// BreakLock removes the lock, whoever has it. A run that still does then stops.
+func (s *Store) BreakLock(ctx context.Context) error {
+	return s.Client.Delete(ctx, s.leaseRef(), metav1.DeleteOptions{})
+}
+
 func holderOf(lease *kube.Object) string {
 	holder, _, _ := strings.Cut(kube.Field[string](lease, "spec", "holderIdentity"), " #")
 	return holder

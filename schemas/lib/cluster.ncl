@@ -116,6 +116,14 @@ in
       hosts | doc "For 'static: the hosts that pools draw from and return to, by name." | { _ | Host } = {},
       ssh | doc "Defaults for every host." | Login = {},
       endpoint | doc "A load balancer or DNS name for the API server, on port 6443." | dist.Address | optional,
+      backup
+        | doc "How the cluster is backed up."
+        | {
+          recipients | doc "The age public keys to encrypt backups to. With none, they are not encrypted." | Array String | default = [],
+          folder | doc "Where backups go, from this file's folder. The default is .planrun/NAME.backups." | String | optional,
+          automatic | doc "Take one before a server is upgraded or removed, and before a restore." | Bool | default = true,
+        }
+        = {},
       tunnel | doc "Reach the API server through SSH." | Bool | default = false,
       network_check | doc "After a change, check that pods reach each other and that DNS answers." | Bool | default = true,
     },

@@ -25,17 +25,18 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     let interface = "%{etc}/config.yaml.d/15-interface.yaml" in
 
     # The values travel as a file, since tokens are among them.
-    let fixed = fun host =>
+    let compare = fun host env =>
       let path = "%{etc}/planrun-wanted.yaml" in
       when
         machine.control_plane
         [
           { action = 'upload, file = "config.conf", params = { include [host, path], mode = "0600" } },
-          script host "fixed" { WANTED = path },
+          script host "fixed" ({ WANTED = path } & env),
         ]
     in
+    let fixed = fun host => compare host {} in
 
-    let install =
+    let programs =
       [script here "one-role" { UNIT = unit }]
       @ when
         (has "air_gap")
@@ -59,6 +60,11 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
             INSTALL_URL = if has "air_gap" then "" else taskserv.install_url,
           }
         & { timeout = 900 },
+      ]
+    in
+    let install =
+      programs
+      @ [
         upload "%{etc}/config.yaml" "0600" & { file = "config.conf" },
         upload "%{etc}/config.yaml.d/10-machine.yaml" "0600" & { file = "machine.conf" },
         script
@@ -123,7 +129,27 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
           @ addon "argocd" taskserv.argocd.enabled
         )
     in
-    {
+
+    # k3s takes snapshots only of its own etcd.
+    let backups =
+      if std.record.has_field "datastore-endpoint" taskserv.server_config then
+        {}
+      else
+        {
+          backup = when machine.control_plane [script here "backup" {} & { timeout = 900 }],
+
+          authority = [script here "authority" {} & { id = "authority" }],
+
+          # The configuration waits for the reset, since the old server may yet restart with it.
+          unpack = when machine.control_plane (compare here { CURRENT = "/var/lib/planrun/backup/config.yaml" } @ programs),
+
+          reset = [script here "reset" { UNIT = unit, MEMBERSHIP = membership }],
+
+          restore = when machine.control_plane (install @ found @ [script here "restore" {} & { timeout = 900 }] @ run),
+        }
+    in
+    backups
+    & {
       check = [script here "check" {}],
 
       init = (if machine.peer == here then install @ found else fixed machine.peer @ install @ join) @ run,

@@ -172,6 +172,26 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
         & { id = "network-check" }
       ],
 
+      backup = when machine.control_plane [script here "backup" {} & { timeout = 900 }],
+
+      authority = [script here "authority" {} & { id = "authority" }],
+
+      unpack =
+        when
+          machine.control_plane
+          (
+            [fixed here & { params.env.FILE = "/var/lib/planrun/backup/fixed.json" }]
+            @ prepare
+            @ [script here "unpack" { NODE = here, ADDRESS = machine.address } & { timeout = 900 }]
+          ),
+
+      reset = [script here "keep-database" {}, script here "reset" {}],
+
+      restore =
+        when
+          machine.control_plane
+          (point_at [machine.address] @ [script here "restore" version & { timeout = 900 }, fixed here] @ converge),
+
       leave = [remove_member {}],
 
       delete = [script here "reset" {}] @ point_at [] @ [script here "uninstall" {}],

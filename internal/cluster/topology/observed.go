@@ -65,6 +65,8 @@ const (
 	Leaving Intent = "leaving"
 	// Renewing lasts until the services are healthy with their new certificates.
 	Renewing Intent = "renewing"
+	// Reconnecting means that the Node came from a backup, and its machine has yet to follow.
+	Reconnecting Intent = "reconnecting"
 )
 
 func (m *Machine) subject() string { return Step{Machine: m.Name, Host: m.Host}.Subject() }

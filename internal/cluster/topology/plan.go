@@ -17,6 +17,8 @@ type Plan struct {
 	// Unresolved explains each machine that no step can repair, and what to do. A run with
 	// any of them fails, after running all its steps.
 	Unresolved []string `json:"left,omitempty"`
+	// Losses says what a restore does not bring back.
+	Losses []string `json:"losses,omitempty"`
 	// Added lists what the plan counts as declared, though the file does not have it.
 	Added []Addition `json:"added,omitempty"`
 }
@@ -88,6 +90,15 @@ const (
 	Repoint Verb = "repoint"
 	// Remove takes a machine out of the cluster and gives it back to the provider.
 	Remove Verb = "remove"
+	// Backup saves the cluster in a file.
+	Backup Verb = "backup"
+	// Unpack copies a backup to a server, and Load starts the cluster from it there.
+	Unpack Verb = "unpack"
+	Load   Verb = "restore"
+	// Reset makes a machine forget its cluster, and keeps its volumes.
+	Reset Verb = "reset"
+	// Reconnect brings a worker back to a restored cluster.
+	Reconnect Verb = "reconnect"
 )
 
 // Has reports whether any step has the verb.
@@ -122,6 +133,9 @@ func (p Plan) String() string {
 	}
 	for _, left := range p.Unresolved {
 		text.WriteString("Left as it is: " + left + "\n")
+	}
+	for _, loss := range p.Losses {
+		text.WriteString("Lost: " + loss + "\n")
 	}
 	return text.String()
 }

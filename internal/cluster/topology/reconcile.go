@@ -25,7 +25,7 @@ func Reconcile(declared Declared, observed Observed) (Plan, error) {
 		return p.run(p.startControlPlane)
 	}
 	return p.run(p.infrastructure, p.prune, p.initCluster,
-		p.repairServers, p.recoverServers, p.repairWorkers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
+		p.repairServers, p.recoverServers, p.reconnectWorkers, p.repairWorkers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
 }
 
 // A planner simulates each step on its own copy of the cluster, so that the next step

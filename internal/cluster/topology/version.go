@@ -14,7 +14,7 @@ func (p *planner) checkVersions() error {
 	if p.wanted, err = version.ParseSemantic(p.Version); err != nil {
 		return fmt.Errorf("version: %w", err)
 	}
-	for _, m := range where(slices.Concat(p.servers(), p.workers()), func(m *Machine) bool { return m.Phase == Running }) {
+	for _, m := range where(slices.Concat(p.servers(), p.workers()), func(m *Machine) bool { return m.Phase == Running && !m.reconnecting() }) {
 		if err := p.checkVersion(m); err != nil {
 			return err
 		}

@@ -1,6 +1,6 @@
 # Compares the configuration that is wanted with the one that this server has.
 trap 'rm -f "$WANTED"' EXIT
-current=/etc/rancher/k3s/config.yaml
+current=${CURRENT:-/etc/rancher/k3s/config.yaml}
 [ -e $current ] || exit 0
 
 # value KEY DEFAULT FILE prints a string, or a list's items, with commas between them.

@@ -22,10 +22,28 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
         }
       ]
     in
+    let database = fun operation =>
+      [
+        {
+          action = 'script,
+          file = "database.sh",
+          params = { host = machine.name, env = { OPERATION = operation, NODE = machine.name, CLUSTER = taskserv.name } },
+        }
+      ]
+    in
+    let backups = {
+      backup = database "backup",
+      unpack = database "unpack",
+      reset = database "reset",
+      restore = database "restore" @ toy "restore",
+      authority = [{ action = 'script, id = "authority", params = { host = machine.name, run = "[ ! -e authority ] || cat authority" } }],
+    }
+    in
     let require = fun test complaint =>
       { action = 'script, params = { host = machine.name, run = "%{test} || { echo %{complaint} >&2; exit 1; }" } }
     in
-    {
+    (if taskserv.backups then backups else {})
+    & {
       check = [
         require "[ ! -e installed ]" "it is in use",
         require "[ ! -e refuse-%{machine.address} ]" "its address will not do",

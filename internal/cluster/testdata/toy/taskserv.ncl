@@ -9,5 +9,6 @@ let dist = import "schemas/lib/distribution.ncl" in
     version | dist.Version,
     machine | dist.Machine = {},
     flavour | String | default = "plain",
+    backups | Bool | default = true,
   },
 }

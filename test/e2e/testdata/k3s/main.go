@@ -51,7 +51,13 @@ func main() {
 		fmt.Printf("k3s version %s (stand-in)\n", version)
 	case "kubectl":
 		check(syscall.Exec(kubectl, os.Args[1:], []string{"KUBECONFIG=" + etc + "/k3s.yaml", "HOME=/tmp"}))
+	case "etcd-snapshot":
+		saveSnapshot(os.Args[3:])
 	default:
+		if slices.Contains(os.Args, "--cluster-reset") {
+			resetCluster(os.Args[2:])
+			return
+		}
 		c := readConfig()
 		secrets := c.bootstrap(role)
 		if _, err := os.Stat("/run/no-node"); err == nil {

@@ -1,0 +1,1 @@
+[ ! -e /etc/kubernetes/pki/ca.crt ] || cat /etc/kubernetes/pki/ca.crt
