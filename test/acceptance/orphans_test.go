@@ -107,7 +107,7 @@ func TestAStoredInstanceOfAWorkspaceCanBeReadAndDeleted(t *testing.T) {
 	stored, err := filepath.Abs("../../internal/state/testdata/workspace-instance.json")
 	p.check(err)
 	p.kubectl("create namespace $NS")
-	p.kubectl("create -f", stored)
+	p.kubectl("create --validate=false -f", stored)
 	p.kubectl("create service clusterip shop --tcp 80")
 	p.kubectl("annotate service shop planrun/owner=sample/shop")
 	p.environments("", `name = "sample", environments.prod = {}`)
