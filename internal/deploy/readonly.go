@@ -15,7 +15,7 @@ const ReadOnlyLimits = "not checked: whether the server accepts the changes (val
 // warnOfUnreadState says what a user who may not read Secrets cannot be told.
 func (r *run) warnOfUnreadState(context.Context) error {
 	if r.state.RecordInferred {
-		r.say(engine.EventWarning, "not checked: Secrets, and whether the values, keys or protected volumes have changed since the last run, "+
+		r.say(engine.EventWarning, "not checked: Secrets, removed services, whose the instance is, and changes to its values, keys or protected volumes, "+
 			"as this user may not read Secrets; old values are not shown, as they may be secret")
 	}
 	return nil

@@ -25,7 +25,9 @@ func (m *Markdown) comment(failure string) string {
 		warnings = append(warnings, "- "+code(warning)+"\n")
 	}
 	for _, run := range m.runs {
-		rows = append(rows, run.row())
+		if run.last.Operation != "" { // an instance that planrun.ncl no longer has gets only a warning
+			rows = append(rows, run.row())
+		}
 		for _, warning := range run.warnings {
 			warnings = append(warnings, fmt.Sprintf("- %s: %s\n", code(run.title()), code(warning)))
 		}

@@ -53,6 +53,10 @@ func (m *Markdown) Print(event engine.Event) {
 		m.target = event.Message
 	case engine.EventWarning:
 		run.warnings = append(run.warnings, event.Message)
+	case engine.EventNote:
+		if event.Operation == "" {
+			run.warnings = append(run.warnings, event.Message)
+		}
 	case engine.EventObject:
 		if !slices.Contains([]engine.Verb{engine.Unchanged, engine.Absent, engine.Kept}, event.Change) {
 			run.changes = append(run.changes, event)

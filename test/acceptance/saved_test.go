@@ -22,7 +22,7 @@ func (p *project) elsewhere(env ...string) *project {
 	p.t.Helper()
 	other := *p
 	other.dir, other.isWorkspace = p.t.TempDir(), true
-	other.env = append(env, "HOME="+other.dir, "XDG_CONFIG_HOME="+other.dir, "PLANRUN_NICKEL=/none")
+	other.env = append([]string{"HOME=" + other.dir, "XDG_CONFIG_HOME=" + other.dir, "PLANRUN_NICKEL=/none"}, env...)
 	p.check(os.WriteFile(other.path("plan"), []byte(p.read("plan")), 0o600))
 	return &other
 }
@@ -245,4 +245,29 @@ func TestASavedPlanAdoptsAndDeletes(t *testing.T) {
 		p.elsewhere(planKey).must("apply plan")
 		p.absent("namespace/$NS")
 	}
+}
+
+func TestAPlanRespectsOthersCountsAndPrunesOnlyWhatItListed(t *testing.T) {
+	p := newProject(t)
+	p.write("web/app.yaml", deployment("app", ""))
+	p.write("web/kept.yaml", configMap("kept", "helm.sh/resource-policy: keep", ""))
+	p.services(`web = { manifests.path = "./web", namespace = "$NS" }, removed = app { name = "removed", selector = "removed" }`)
+	p.must("up")
+	p.services(`web = { manifests.path = "./web", namespace = "$NS" }`)
+	p.check(os.Remove(p.path("web/kept.yaml")))
+	p.replace("web/app.yaml", "app.example/app", "app.example/app:2")
+	if r := p.start("up --dry-run --prune --out plan -o markdown").exits(3); !strings.Contains(r.stdout.String(), "- `removed`: ") || strings.Contains(r.stdout.String(), "| `removed`") {
+		r.fail("the service that has been removed is not among the warnings alone")
+	}
+	p.kubectl("annotate configmap/kept helm.sh/resource-policy-")
+	p.scale("app", "kubectl", "2")
+	p.must("apply plan").says("not pruned: that is not in the plan")
+	p.exists("configmap/kept")
+	p.has("deployment/app", ".spec.replicas", "2")
+
+	p.must("up --force-conflicts")
+	p.replace("web/app.yaml", "replicas: 1", "replicas: 3")
+	p.start("up --dry-run --out plan").exits(3)
+	p.scale("app", "kubectl", "2")
+	p.readOnly(1, "apply plan").says(`.spec.replicas was changed by "kubectl"`)
 }

@@ -69,7 +69,7 @@ func (s *State) inferRecord(ctx context.Context) error {
 		for _, item := range items {
 			// A controller may copy the annotation, as from a Deployment to its ReplicaSets.
 			applied := slices.ContainsFunc(item.ManagedFields, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == kube.Manager })
-			if id := resources[i].Ref(s.Namespace, item.Name).ID; applied && item.Annotations[bundle.OwnerAnnotation] == s.Instance.String() {
+			if id := resources[i].Ref(s.Namespace, item.Name).ID; applied && item.Annotations[bundle.OwnerAnnotation] == s.String() {
 				s.Record.Inventory = append(s.Record.Inventory, state.Entry{ID: id, UID: string(item.UID)})
 				s.Record.Installed = s.Record.Installed || !id.Is(kube.Namespaces, kube.Claims, kube.Volumes, kube.CRDs) // a delete keeps those
 			}
