@@ -60,6 +60,8 @@ func (c *Cluster) resize(ctx context.Context, show func(topology.Plan), work fun
 	r := &resizer{Cluster: c, show: show}
 	switch r.seen, err = c.observeLocked(ctx, c.observeQuickly); {
 	case err != nil:
+	case c.store.state.Restoration != nil:
+		err = &Refusal{Cause: Blocked, Err: cmp.Or(c.store.state.Restoration.unfinishedError(), errors.New("a restore was begun: finish it with `planrun cluster apply`"))}
 	case !r.seen.Initialized:
 		err = refuse(Blocked, "there is no cluster %s yet: run `planrun cluster apply`", c.Name)
 	case c.server == "":
@@ -197,8 +199,15 @@ func (r *resizer) remove(ctx context.Context, machine string) error {
 		}
 		return r.remove(ctx, machine)
 	}
-	if _, err := topology.Shrink(r.declared, r.seen, []string{machine}); err != nil {
+	plan, err := topology.Shrink(r.declared, r.seen, []string{machine})
+	if err != nil {
 		return &Refusal{Cause: Blocked, Err: err}
+	}
+	// Any backup comes before the record, since a removal that has begun is finished without one.
+	plan = r.withBackup(plan, r.seen)
+	plan.Stages = slices.DeleteFunc(plan.Stages, func(stage []topology.Step) bool { return stage[0].Verb != topology.Backup })
+	if err := r.run(ctx, plan); err != nil {
+		return err
 	}
 	// A rotation that was cut short leaves a pool with more machines than it wants.
 	staying := s.where(func(other *record) bool {
@@ -220,7 +229,7 @@ func (r *resizer) remove(ctx context.Context, machine string) error {
 func (r *resizer) shrink(ctx context.Context, machines []string) error {
 	plan, err := topology.Shrink(r.declared, r.seen, machines)
 	if err == nil {
-		err = r.run(ctx, r.withBackup(plan, r.seen))
+		err = r.run(ctx, plan)
 	}
 	if err != nil {
 		return err

@@ -137,7 +137,13 @@ func TestServersAreAddedIfTheirNumberStaysOdd(t *testing.T) {
 	f.loseState()
 	f.wantPlan("Added over HTTP: 2 machines in control-plane\nNothing to change.\n")
 	f.want(http.StatusBadRequest, "in the cluster's file", f.delete("control-plane-1"))
+	f.hosts[0].Write("fail-backup", "")
+	f.want(http.StatusInternalServerError, "told to fail", f.delete("control-plane-2"))
+	f.remove(f.hosts[0], "fail-backup")
 	f.want(http.StatusOK, "", f.delete("control-plane-2"))
+	if saved := f.automaticBackups(); len(saved) != 1 {
+		t.Errorf("the backups are %q", saved)
+	}
 	if status := f.status(); status.Steps == 0 {
 		t.Errorf("two servers pass for a whole control plane: %+v", status)
 	}
