@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/planrun/planrun/engine"
@@ -41,12 +42,14 @@ func (q ownerRequest) decide(record *state.Record) (owns bool, advice string) {
 		return false, ""
 	case q.deletes:
 		return false, "only a run for that one deletes it"
-	case q.adopt, !record.IsPresent() && !held.Protected:
+	case q.adopt:
 		return true, ""
-	case held.IsExplicit() || q.owner.IsExplicit():
-		return false, "give the service another name or namespace here, mark it `external = true`, or take it over with --adopt"
+	case !held.IsExplicit() && !q.owner.IsExplicit():
+		return !record.IsPresent(), "" // environments that declare nothing have always been able to share an instance
+	case !record.IsPresent():
+		return false, "it is deleted, but its data and keys may be kept: purge it there, or take them over with --adopt"
 	}
-	return false, "" // environments that declare nothing have always been able to share an instance
+	return false, "give the service another name or namespace here, mark it `external = true`, or take it over with --adopt"
 }
 
 // checkOwner refuses another environment's instance, and finds what to record as its owner.
@@ -66,11 +69,44 @@ func (r *run) checkOwner() error {
 	return nil
 }
 
+// RefuseOthers returns an [*OwnerError] if a run would be refused the instance. It leaves any other fault to that run.
+func (d Deployer) RefuseOthers(ctx context.Context, instance bundle.Instance) error {
+	var refusal error
+	_ = d.bounded(ctx, func(ctx context.Context) error {
+		record, err := (&state.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}).Load(ctx)
+		if err != nil {
+			return err
+		}
+		if _, advice := (ownerRequest{owner: d.Owner, adopt: d.Adopt}).decide(record); advice != "" {
+			refusal = &OwnerError{Instance: instance, Owner: *record.Owner, advice: advice}
+		}
+		return nil
+	})
+	return refusal
+}
+
+// showOwnerChange adds to the outcome of a dry run, so that a reviewer sees protection come or go.
+func (r *run) showOwnerChange(outcome error) error {
+	skip, idle := errors.AsType[skipped](outcome)
+	if outcome != nil && !idle || !r.ownerIsOutdated() || idle && !r.converging {
+		return outcome
+	}
+	if held := r.state.Record.Owner; held != nil && held.Protected && !r.Owner.Protected {
+		r.say(engine.EventWarning, "%s would no longer be protected", r.instance)
+	} else {
+		r.say(engine.EventWarning, "%s would belong to %s, as the service %s", r.instance, r.Owner, r.Owner.Service)
+	}
+	if !idle {
+		return nil
+	}
+	return skipped{reason: skip.reason + ", but for its owner", differs: true}
+}
+
 // ownerIsOutdated reports whether a run with nothing else to do must still record its owner.
 // The defaults alone are not worth a write to an instance that has no such record.
 func (r *run) ownerIsOutdated() bool {
 	held := r.state.Record.Owner
-	return r.claims && r.state.Record.Last() != nil && (held == nil && r.Owner.IsExplicit() || held != nil && *held != *r.Owner)
+	return r.claims && r.state.Record.Last() != nil && (held == nil && r.Owner.IsExplicit() || held != nil && !held.Equal(r.Owner))
 }
 
 // recordOwner stores the owner of an instance that is otherwise up to date, so that protection holds at once.

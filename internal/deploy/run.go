@@ -57,7 +57,7 @@ type phase func(context.Context) error
 // phases looks before it writes: the preflight comes before even the lock.
 func (r *run) phases(ctx context.Context) error {
 	if r.DryRun {
-		return r.savePart(ctx, inOrder(ctx, r.readState, r.warnOfUnreadState, r.showChanges))
+		return r.showOwnerChange(r.savePart(ctx, inOrder(ctx, r.readState, r.warnOfUnreadState, r.showChanges)))
 	}
 	defer r.releaseLock(ctx)
 	err := inOrder(ctx,

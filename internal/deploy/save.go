@@ -21,7 +21,7 @@ func (r *run) savePart(ctx context.Context, outcome error) error {
 	}
 	part := &planfile.Part{
 		Service: r.Service, Owner: r.Owner, Namespace: r.instance.Namespace, Name: r.instance.Name,
-		Summary: skip.reason, Revision: planfile.RevisionOf(r.state.Record),
+		Summary: skip.reason, Revision: planfile.RevisionOf(r.state.Record), HeldBy: r.state.Record.Owner,
 	}
 	if !idle {
 		if err := r.bounded(ctx, func(ctx context.Context) error { return r.fillPart(ctx, part) }); err != nil {

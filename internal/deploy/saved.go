@@ -90,6 +90,8 @@ func (s *SavedRun) newRun() *run {
 	return r
 }
 
+func (s *SavedRun) workloads() []kube.ID { return s.part.Workloads }
+
 // planID is empty for a run that has no saved plan.
 func (s *SavedRun) planID() string {
 	if s == nil {
@@ -111,7 +113,10 @@ func (s *SavedRun) progress(state *pass.State) (begun, done bool) {
 // Verify returns a [*StaleError] if the instance is no longer as the plan found it. It writes nothing.
 func (s *SavedRun) Verify(ctx context.Context) error {
 	if s.part.External {
-		return nil
+		quiet := s.deployer
+		quiet.Report = nil
+		_, err := quiet.CheckExternal(ctx, s.part.Instance(), s.workloads)
+		return err
 	}
 	r := s.newRun()
 	defer r.hosts.Close()
@@ -136,6 +141,8 @@ func (s *SavedRun) verify(ctx context.Context, state *pass.State, reader *live.R
 	switch begun, done := s.progress(state); {
 	case !begun && planfile.RevisionOf(state.Record) != s.part.Revision:
 		moved = []string{s.describeRevision(state)}
+	case state.Record.Owner != nil && !state.Record.Owner.Equal(s.part.HeldBy) && !state.Record.Owner.Equal(s.part.Owner):
+		moved = []string{fmt.Sprintf("%s has been given to %s", state.Instance, state.Record.Owner)}
 	case !done && s.part.Operation != "":
 		moved, err = s.movedObjects(ctx, reader, begun)
 		for _, path := range s.part.Files.Changed(s.part.Bundle.Dir) {
@@ -198,7 +205,7 @@ func (r *run) verifyPlan(ctx context.Context) error {
 // Run carries the part out. As a dry run, it shows again what was reviewed.
 func (s *SavedRun) Run(ctx context.Context) (Result, error) {
 	if s.part.External {
-		return s.deployer.CheckExternal(ctx, s.part.Instance(), func() []kube.ID { return s.part.Workloads })
+		return s.deployer.CheckExternal(ctx, s.part.Instance(), s.workloads)
 	}
 	r := s.newRun()
 	if !r.DryRun {
@@ -207,7 +214,7 @@ func (s *SavedRun) Run(ctx context.Context) (Result, error) {
 	defer r.hosts.Close()
 	return r.narrate(ctx, r.Client.Target, func(ctx context.Context) error {
 		if err := inOrder(ctx, r.readState, r.timed(r.chooseTask)); err != nil {
-			return err
+			return r.showOwnerChange(err)
 		}
 		for _, c := range s.part.Changes {
 			var step *engine.Step
@@ -217,6 +224,6 @@ func (s *SavedRun) Run(ctx context.Context) (Result, error) {
 			r.change(step, engine.Change{Object: c.Object, Verb: c.Verb, Note: c.Note, Diff: c.Diff, Conflicts: c.Conflicts, Unchecked: c.Unchecked})
 		}
 		r.result.Differs, r.result.Message = true, s.part.Summary
-		return nil
+		return r.showOwnerChange(nil)
 	})
 }

@@ -38,7 +38,7 @@ func (p *Program) explain(ctx context.Context, job Job, s *stage, report string,
 		return errors.New(strings.TrimSpace(s.relabel(" " + s.encodingErr.Error())))
 	}
 	p.mask.Add(likelySecrets(report, append(s.texts(), textsOf(job.Related)...), job.Data)...)
-	shown := withoutOwnExcerpts(s.relabel(strings.TrimSpace(report)))
+	shown := withoutExcerpts(s.relabel(strings.TrimSpace(report)), "<planrun>")
 	if hint := hintFor(report); hint != "" {
 		shown += "\n\nhint: " + hint
 	}
@@ -64,10 +64,17 @@ func (s *stage) relabel(report string) string {
 	return report
 }
 
-var ownExcerpt = regexp.MustCompile(`(?m)^ *┌─ <planrun>:.*\n(?:[ \d]*[│·].*(?:\n|\z))*`)
+// WithoutData returns the report without its excerpts of the job's data, for data that is in a form of planrun's own.
+func (e *Error) WithoutData() error { return &Error{Report: withoutExcerpts(e.Report, "<values>")} }
 
-// withoutOwnExcerpts drops the excerpts of planrun's driver, which the user
-// can neither see nor change.
-func withoutOwnExcerpts(report string) string {
-	return strings.TrimRight(ownExcerpt.ReplaceAllString(report, ""), " │\n")
+var excerpt = regexp.MustCompile(`(?m)^ *┌─ (<\w+>):.*\n(?:[ \d]*[│·].*(?:\n|\z))*`)
+
+// withoutExcerpts drops those of a file that the user can neither see nor change.
+func withoutExcerpts(report, file string) string {
+	return strings.TrimRight(excerpt.ReplaceAllStringFunc(report, func(found string) string {
+		if excerpt.FindStringSubmatch(found)[1] == file {
+			return ""
+		}
+		return found
+	}), " │\n")
 }

@@ -71,10 +71,11 @@ type Part struct {
 	// Secrets is what the run has to mask.
 	Secrets []secret.Known `json:"secrets,omitempty"`
 
-	// Revision, Objects and Files are what the part is bound to.
-	Revision Revision `json:"revision,omitzero"`
-	Objects  []Object `json:"objects,omitempty"`
-	Files    Files    `json:"files,omitzero"`
+	// Revision, HeldBy, Objects and Files are what the part is bound to. HeldBy is the owner that was on record.
+	HeldBy   *state.Owner `json:"held_by,omitempty"`
+	Revision Revision     `json:"revision,omitzero"`
+	Objects  []Object     `json:"objects,omitempty"`
+	Files    Files        `json:"files,omitzero"`
 
 	// Confidential means that it holds a secret, or a digest of one. The plan is then encrypted.
 	Confidential bool `json:"-"`

@@ -22,6 +22,9 @@ func (o Owner) Is(other Owner) bool {
 	return o.Workspace == other.Workspace && o.Environment == other.Environment
 }
 
+// Equal reports whether the other, which may be nil, is the same in every field.
+func (o Owner) Equal(other *Owner) bool { return other != nil && o == *other }
+
 // IsExplicit reports whether planrun.ncl sets a name, an id or protection, rather than leaving all to the defaults.
 func (o Owner) IsExplicit() bool {
 	return o.Workspace != DefaultWorkspace || o.Environment != o.EnvironmentName || o.Protected

@@ -27,7 +27,7 @@ func (w *Workspace) EvaluateEach(ctx context.Context) (map[*Service]error, error
 			explained = explained || failures[service] != nil
 		}
 	}
-	if explained {
+	if _, unset := errors.AsType[*UnsetError](together); explained || unset {
 		together = nil
 	}
 	return failures, together

@@ -138,9 +138,9 @@ func (r *reader) workRound(err error, said notes) error {
 	return nil
 }
 
-func (r *reader) nextReading(name string, report error) error {
+func (r *reader) nextReading(name string, report *nickel.Error) error {
 	if !r.request.Inputs[name].LikeDefault {
-		r.refusals[name] = cmp.Or(r.refusals[name], report)
+		r.refusals[name] = cmp.Or(r.refusals[name], report.WithoutData())
 	}
 	untried := r.untried[name]
 	if len(untried) == 0 {

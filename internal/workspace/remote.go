@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/planrun/planrun/internal/source"
@@ -122,7 +121,7 @@ func (w *Workspace) usesInEveryEnvironment(ctx context.Context, names []string, 
 		return nil, err
 	}
 	for _, environment := range w.Environments {
-		there, err := Open(ctx, w.loader, filepath.Dir(w.Path), Choice{Environment: environment, Inputs: w.inputs})
+		there, err := w.In(ctx, environment)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/deploy/revision"
+	"github.com/planrun/planrun/internal/state"
 	"github.com/planrun/planrun/internal/text"
 )
 
@@ -49,7 +50,8 @@ func (w *Workspace) NoSuchService(name string) error {
 }
 
 // Removal adds to the chosen services the orphans that are named. The whole of an
-// environment with an id of its own, as a preview is, takes in those that are certainly its own.
+// environment with an id of its own, as a preview is, takes in all of them. That needs a workspace with
+// a name, as two repositories may well have previews of one id in one namespace.
 func (f Fleet) Removal(ctx context.Context, chosen Services, others []string, whole bool) (Removal, error) {
 	orphans, err := f.Orphans(ctx)
 	if err != nil {
@@ -72,7 +74,7 @@ func (f Fleet) Removal(ctx context.Context, chosen Services, others []string, wh
 	}
 	removal, owner := Removal{Services: chosen}, f.Workspace.Owner("")
 	for _, orphan := range orphans {
-		if slices.Contains(named, orphan) || whole && orphan.Certain && owner.Environment != owner.EnvironmentName {
+		if slices.Contains(named, orphan) || whole && owner.Workspace != state.DefaultWorkspace && owner.Environment != owner.EnvironmentName {
 			removal.Orphans = append(removal.Orphans, orphan)
 		} else {
 			removal.Spared = append(removal.Spared, orphan)

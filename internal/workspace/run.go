@@ -63,6 +63,9 @@ func (f Fleet) Render(ctx context.Context, services Services, operations ...stri
 // Up brings services to their declared state, each after those that it requires.
 // Those in reinit run init even if they are installed.
 func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Result, error) {
+	if err := f.refuseOthers(ctx, services.Own()); err != nil {
+		return nil, err
+	}
 	reportOrphans := f.LookForOrphans(ctx)
 	defer reportOrphans()
 	return schedule{
@@ -76,6 +79,17 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 			return f.runnerFor(service).Converge(ctx, service.Bundle, slices.Contains(reinit, service), pending)
 		},
 	}.run(ctx, services)
+}
+
+// refuseOthers stops all of a run that has the wrong environment, or none, before any service is
+// changed. Without environments that slip cannot be made, and each service's own check is enough.
+func (f Fleet) refuseOthers(ctx context.Context, services Services) error {
+	if len(f.Workspace.Environments) == 0 {
+		return nil
+	}
+	return fanout.All(len(services), f.Parallel, func(i int) error {
+		return services[i].fault(f.deployerFor(services[i]).RefuseOthers(ctx, services[i].Taskserv.Instance()))
+	})
 }
 
 // Down deletes a removal's orphans, and then its services, each after those that require it.

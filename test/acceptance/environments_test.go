@@ -14,13 +14,21 @@ func (p *project) environments(services, fields string) {
 
 func TestAProtectedEnvironmentIsRefusedToARunThatDoesNotNameIt(t *testing.T) {
 	p := newProject(t)
-	const prod = `environments.prod = { values.a.setting = "production", `
-	p.environments(`a = app {}`, prod+`}`)
+	p.env = []string{planKey}
+	const prod = `environments.prod = { values.a.setting = "production", services.mail.enabled = false, `
+	const services = `a = app {}, mail = app { name = "mail" }`
+	p.environments(services, prod+`}`)
 	p.must("up --env prod")
+	p.must("up --env prod --dry-run --out old.plan")
 	// Protection holds from the next up, though that has nothing to deploy.
-	p.environments(`a = app {}`, prod+`protected = true }`)
+	p.environments(services, prod+`protected = true }`)
+	p.readOnly(3, "up --env prod --dry-run").says("would belong to the protected environment prod")
 	p.must("up --env prod").says("up to date")
 	p.readOnly(0, "up --env prod")
+	p.readOnly(1, "apply old.plan").says("stale", "has been given to the protected environment")
+	p.environments(services, prod+`}`)
+	p.readOnly(3, "up --env prod --dry-run -o markdown").says("would no longer be protected")
+	p.environments(services, prod+`protected = true }`)
 
 	for _, command := range []string{"up", "up --adopt", "down", "update app -n $NS", "restart @a", "rollback app -n $NS", "unprotect app -n $NS"} {
 		p.readOnly(1, command).says("protected environment prod", "--env prod")
@@ -73,4 +81,10 @@ func TestAnExternalServiceMayBeAnotherToolsButMustBeReady(t *testing.T) {
 	p.kubectl("rollout status deployment/shared")
 	p.must("up")
 	p.exists("configmap/app")
+
+	p.env = []string{planKey}
+	p.services(`shared = app { name = "shared" } & { external = true }, a = app { setting = "two" }`)
+	p.start("up --dry-run --out plan").exits(3)
+	p.kubectl("delete deployment shared")
+	p.readOnly(1, "apply plan").says("is not installed")
 }

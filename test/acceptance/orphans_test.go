@@ -81,9 +81,12 @@ func TestAWorkspaceWithNoNameLeavesAnothersInstancesAlone(t *testing.T) {
 	p.environments(`ours = app {}`, preview)
 	p.must("up --env preview").says("give each a `name`").omits("warning")
 	p.must("status --env preview").says("$NS-theirs/app is still installed")
+	p.environments(`neighbour = app { name = "neighbour" }`, preview)
+	p.must("up --env preview")
 	p.must("down --env preview")
 	p.must("purge --env preview")
 	p.must("status app -n $NS-theirs")
+	p.exists("configmap/app")
 }
 
 func TestAUserOfOneNamespaceSeesItsOrphansAndLogs(t *testing.T) {

@@ -14,7 +14,7 @@ func TestDownAndPurgeLeaveNothingOfAPreview(t *testing.T) {
 		p.environments(`
 			db = { taskserv = "postgres", namespace = "$NS" },
 			api = app { image = "app:%{inputs.tag}" } & { requires = ["db"] }, `+more,
-			`inputs = { pr | Number, tag | String }, environments.preview.id = "$NS-%{std.to_string inputs.pr}"`)
+			`name = "shop", inputs = { pr | Number, tag | String }, environments.preview.id = "$NS-%{std.to_string inputs.pr}"`)
 	}
 	const preview = " --env preview --input pr=7"
 	write(`dropped = app { name = "dropped", selector = "dropped" },
