@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -44,10 +46,15 @@ func TestAClusterOfTheReleasedKubeadmIsMendedInPlace(t *testing.T) {
 		}
 	}
 
-	s.step("the release gives up on a worker that has rebooted", func() {
+	s.step("a worker is lost at a reboot, and the release gives up on it", func() {
 		s.reboot("h2")
 		s.awaitNotReady("lab-web-2")
-		s.exits(1, "cluster apply --timeout 20s")
+		// Today's apply would mend it even with those files, so this records what the release's did.
+		const file, running = ".planrun/lab/state.json", `"phase": "Running"`
+		state, err := os.ReadFile(filepath.Join(s.dir, file))
+		s.must(err)
+		worker := strings.LastIndex(string(state), running)
+		s.write(file, string(state[:worker])+`"phase": "Failed"`+string(state[worker+len(running):]))
 		s.exits(3, "cluster status", "Failed")
 	})
 	s.step("it is repaired and updated, and then outlasts a reboot", func() {
