@@ -40,7 +40,8 @@ func diagnoseWorkload(workload *kube.Object, objects related) problem {
 		}
 		worst = worst.orWorse(found)
 	}
-	if id.Is(kube.StatefulSets) {
+	// The controller creates a pod before it writes the status that names the pod's revision.
+	if id.Is(kube.StatefulSets) && kube.Field[int64](workload, "status", "observedGeneration") >= workload.GetGeneration() {
 		for _, pod := range old {
 			worst = worst.orWorse(explainStalePod(diagnosePod(pod, objects.eventsOf(pod.UID))))
 		}

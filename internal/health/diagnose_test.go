@@ -30,10 +30,11 @@ func waitingFor(reason, message string) string {
 
 // A rollout is a workload of revision 2, with a pod of that revision and one of revision 1.
 type rollout struct {
-	kind     kube.Resource // a Deployment by default
-	status   string
-	pod, old string   // their fields, or empty if there is no such pod
-	events   []string // of the new pod, as "Reason: message", oldest first
+	kind       kube.Resource // a Deployment by default
+	generation int64         // its status is of generation 0
+	status     string
+	pod, old   string   // their fields, or empty if there is no such pod
+	events     []string // of the new pod, as "Reason: message", oldest first
 }
 
 func (r rollout) diagnose(t *testing.T) problem {
@@ -44,6 +45,7 @@ func (r rollout) diagnose(t *testing.T) problem {
 	owner := func(uid string) string { return `ownerReferences: [{controller: true, uid: ` + uid + `}]` }
 	revision := func(number string) string { return `annotations: {` + revisionAnnotation + `: "` + number + `"}` }
 	workload := parse(t, r.kind.APIVersion(), r.kind.Kind, `metadata: {uid: workload, `+revision("2")+`}, status: {updateRevision: "2", `+r.status+`}`)
+	workload.SetGeneration(r.generation)
 
 	var objects related
 	for _, pod := range []struct{ name, revision, fields string }{{"new", "2", r.pod}, {"old", "1", r.old}} {
@@ -74,13 +76,14 @@ func TestOnlyWhatWaitingCannotMendIsFatal(t *testing.T) {
 		want          severity
 		says, missing string
 	}{
-		"starting":             {rollout: rollout{pod: creating}, want: none},
-		"a bad image":          {rollout: rollout{pod: waitingFor("ImagePullBackOff", "no such image")}, want: fatal, says: "no such image"},
-		"a crash loop":         {rollout: rollout{pod: crashing}, want: fatal, says: "3 restarts"},
-		"one crash":            {rollout: rollout{pod: `status: {containerStatuses: [{name: c, state: {terminated: {exitCode: 1}}}]}`}, want: suspect, says: "exit code 1"},
-		"a Job's crash loop":   {rollout: rollout{kind: kube.Jobs, pod: crashing}, want: suspect},
-		"an old pod's crashes": {rollout: rollout{pod: creating, old: crashing}, want: none},
-		"a stale pod":          {rollout: rollout{kind: kube.StatefulSets, old: crashing}, want: fatal, says: "the stale pod old"},
+		"starting":                  {rollout: rollout{pod: creating}, want: none},
+		"a bad image":               {rollout: rollout{pod: waitingFor("ImagePullBackOff", "no such image")}, want: fatal, says: "no such image"},
+		"a crash loop":              {rollout: rollout{pod: crashing}, want: fatal, says: "3 restarts"},
+		"one crash":                 {rollout: rollout{pod: `status: {containerStatuses: [{name: c, state: {terminated: {exitCode: 1}}}]}`}, want: suspect, says: "exit code 1"},
+		"a Job's crash loop":        {rollout: rollout{kind: kube.Jobs, pod: crashing}, want: suspect},
+		"an old pod's crashes":      {rollout: rollout{pod: creating, old: crashing}, want: none},
+		"a stale pod":               {rollout: rollout{kind: kube.StatefulSets, old: crashing}, want: fatal, says: "the stale pod old"},
+		"a pod ahead of the status": {rollout: rollout{kind: kube.StatefulSets, generation: 1, old: crashing}, want: none},
 
 		"no room":            {rollout: rollout{pod: unschedulable("1 Insufficient cpu.")}, want: slow, says: "Insufficient cpu"},
 		"an unbound claim":   {rollout: rollout{pod: unschedulable("pod has unbound immediate PersistentVolumeClaims.")}, want: slow},
