@@ -60,9 +60,10 @@ func (r *renderer) recall(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the key %s of %s is damaged; remove it: %w", r.memoryKey(), kube.IDOf(stored), err)
 	}
-	if r.memory.Digest != r.Chart.Digest {
+	r.drawer.probing = r.memory.Digest != r.Chart.Digest
+	// A digest of placeholders always differs, so it does not show that the release has changed.
+	if r.memory.Digest != r.Chart.Digest && !r.HasPlaceholders {
 		r.memory.Digest, r.memory.Revision, r.memory.Missing = r.Chart.Digest, r.memory.Revision+1, nil
-		r.drawer.probing = true
 	}
 	r.hasMoved = r.memory.Revision > 1
 	if !r.cluster.IsInstalled() {

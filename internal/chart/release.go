@@ -45,6 +45,8 @@ type Release struct {
 	// KubeVersion is what an offline render is told.
 	KubeVersion string
 	Mask        *secret.Mask
+	// HasPlaceholders means that some values may stand for ones that were not decrypted.
+	HasPlaceholders bool
 
 	mu   sync.Mutex
 	last *renderer

@@ -126,6 +126,7 @@ func (t *Taskserv) open(ctx context.Context, name string) (*openSource, error) {
 	case source.Chart:
 		opened.release = &chart.Release{
 			Name: cmp.Or(spec.Name, t.Name), Namespace: t.Namespace, Instance: t.Instance(), Key: name, KubeVersion: t.loader.KubeVersion, Mask: t.Mask,
+			HasPlaceholders: len(t.Undecrypted()) > 0,
 		}
 		opened.release.Chart, err = chart.Load(found.Path, opened.shown, spec.Values)
 	case source.Kustomize:

@@ -69,7 +69,9 @@ func (s *State) inferRecord(ctx context.Context) error {
 		for _, item := range items {
 			// A controller may copy the annotation, as from a Deployment to its ReplicaSets.
 			applied := slices.ContainsFunc(item.ManagedFields, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == kube.Manager })
-			if id := resources[i].Ref(s.Namespace, item.Name).ID; applied && item.Annotations[bundle.OwnerAnnotation] == s.String() {
+			id := resources[i].Ref(s.Namespace, item.Name).ID
+			// The instance's own namespace has its mark even if no step made it, and then is in no inventory.
+			if applied && item.Annotations[bundle.OwnerAnnotation] == s.String() && id != s.NamespaceRef().ID {
 				s.Record.Inventory = append(s.Record.Inventory, state.Entry{ID: id, UID: string(item.UID)})
 				s.Record.Installed = s.Record.Installed || !id.Is(kube.Namespaces, kube.Claims, kube.Volumes, kube.CRDs) // a delete keeps those
 			}
