@@ -12,6 +12,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/live"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/state"
 )
 
@@ -39,11 +40,11 @@ func (d Deployer) Contents(ctx context.Context, instance bundle.Instance, number
 	}
 	contents := &Contents{Revision: revisions[0]}
 	if values := valuesOf(snapshots[0]); values != nil {
-		contents.Values = d.Mask.Object(values.Object)
+		contents.Values = secret.WithoutChecksums(d.Mask.Object(values.Object))
 	}
 	for _, file := range snapshots[0].Files {
 		for _, object := range file.Objects {
-			contents.Manifests = append(contents.Manifests, d.Mask.Object(object))
+			contents.Manifests = append(contents.Manifests, secret.WithoutChecksums(d.Mask.Object(object)))
 		}
 	}
 	return contents, nil

@@ -84,7 +84,7 @@ func (r *reporter) send(event engine.Event, change engine.Change) {
 	event.Service, event.Namespace, event.Name, event.Operation = r.result.Service, r.result.Namespace, r.result.Name, r.result.Operation
 	if event.Type == engine.EventObject {
 		// A custom action has no mask of its own.
-		event.Object, event.Diff = r.mask.Name(event.Object), r.mask.Name(event.Diff)
+		event.Object, event.Diff = r.mask.Name(event.Object), secret.HideChecksums(r.mask.Name(event.Diff))
 		change.Object, change.Diff = event.Object, event.Diff
 		change.Note, change.Conflicts = event.Message, r.mask.Text(change.Conflicts)
 		r.result.Changes = append(r.result.Changes, Change{Step: event.Step, Change: change})

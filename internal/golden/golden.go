@@ -80,7 +80,7 @@ func planned(ctx context.Context, loader taskserv.Loader, c taskserv.Case) ([]Fi
 		if name := plan.Operation + suffix; name[0] == '.' || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("the operation %q cannot name a file; rename it", plan.Operation)
 		}
-		content, err := report.Plan(plan, loader.Mask)
+		content, err := report.Golden(plan, loader.Mask)
 		if err != nil {
 			return nil, err
 		}

@@ -13,10 +13,19 @@ import (
 	"github.com/planrun/planrun/internal/secret"
 )
 
-// Plan returns the text of `planrun plan`, which is also that of golden files:
-// every step in the order it runs, and each file where it is first used. The
-// text is a YAML stream, with the steps in its comments.
+// Plan returns the text of `planrun plan`. It is that of a [Golden] file, but
+// hides the checksums if there is a secret that they could be of.
 func Plan(plan *engine.Plan, mask *secret.Mask) ([]byte, error) {
+	text, err := Golden(plan, mask)
+	if mask.HasAny() {
+		text = []byte(secret.HideChecksums(string(text)))
+	}
+	return text, err
+}
+
+// Golden returns the text of a golden file: every step in the order it runs, and each
+// file where it is first used. The text is a YAML stream, with the steps in its comments.
+func Golden(plan *engine.Plan, mask *secret.Mask) ([]byte, error) {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "# %s of %s in the namespace %s\n", plan.Operation, plan.Name, plan.Namespace)
 	if len(plan.Steps) == 0 {
@@ -124,7 +133,11 @@ func PlanJSON(out io.Writer, plan *engine.Plan, mask *secret.Mask) error {
 		}
 		line.Params, _ = mask.Value(step.Params).(map[string]any)
 		for _, document := range file.Documents {
-			line.Manifests = append(line.Manifests, mask.Object(document.Content))
+			shown := mask.Object(document.Content)
+			if mask.HasAny() {
+				shown = secret.WithoutChecksums(shown)
+			}
+			line.Manifests = append(line.Manifests, shown)
 		}
 		if err := Line(out, line); err != nil {
 			return err

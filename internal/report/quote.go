@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/text"
 )
 
@@ -20,11 +21,7 @@ const (
 	longestRun = 16
 )
 
-var (
-	backticks = regexp.MustCompile("`+")
-	// A chart sums up its Secrets in an annotation, from which a weak password could be guessed.
-	checksumLine = regexp.MustCompile(`(?im)^(.*(?:checksum|hash|secret).*: "?)[0-9a-f]{64}("?)$`)
-)
+var backticks = regexp.MustCompile("`+")
 
 // plain drops the characters that could reorder or break the text around them.
 func plain(value string) string {
@@ -82,7 +79,7 @@ func fenced(language, lines string, limit int) string {
 		rest = fmt.Sprintf("… %s left out to fit in a comment\n", text.Count(strings.Count(strings.TrimSuffix(lines[end:], "\n"), "\n")+1, "line"))
 		lines = lines[:end]
 	}
-	lines, fence := delimit(checksumLine.ReplaceAllString(plain(lines), "${1}(checksum)${2}"), 3)
+	lines, fence := delimit(secret.HideChecksums(plain(lines)), 3)
 	if lines != "" && !strings.HasSuffix(lines, "\n") {
 		lines += "\n"
 	}

@@ -123,11 +123,31 @@ func TestAPullRequestIsReviewedWithoutRightsOrKeys(t *testing.T) {
 func TestAChartIsReviewedByAUserWhoMayNotReadItsSecrets(t *testing.T) {
 	p := newProject(t).withVault()
 	p.must("up")
+	// A viewer also sees the namespace, which has the instance's mark although no template made it.
+	viewer := sandboxtest.NewUser(t, p.namespace)
+	p.kubectl("create clusterrolebinding $NS --clusterrole=view --user=" + viewer.Name)
 	withSecrets, without := p.reader("secrets"), p.reader()
 	p.kubeconfig = withSecrets
 	p.must("up --dry-run --read-only").says("up to date")
 	p.release("vault", `values.setting = "changed"`)
-	for _, p.kubeconfig = range []string{withSecrets, without} {
-		p.start("up --dry-run --read-only").exits(3).says("+  setting: changed").omits(append(p.vaultSecrets(), "+        checksum")...)
+	for _, p.kubeconfig = range []string{withSecrets, without, viewer.Kubeconfig} {
+		p.start("up --dry-run --read-only").exits(3).says("+  setting: changed").omits(append(p.vaultSecrets(), "+        checksum", "leftover")...)
+	}
+}
+
+func TestAChartWithASOPSFileShowsNoFalseChangeAndNoChecksum(t *testing.T) {
+	p := newProject(t).withVault()
+	p.replace("vault/templates/drawn.yaml", "stringData:\n", "stringData:\n  admin: {{ .Values.admin }}\n")
+	p.write("planrun.ncl", `{ services.vault = { chart.path = "./vault", namespace = "$NS" }, environments.prod.secrets.vault = "vault.sops.yaml" }`)
+	var checksums []string
+	for _, password := range []string{"first-password", "second-password"} {
+		p.env = nil
+		p.encrypt("vault.sops.yaml", "admin: "+password+"\n")
+		p.must("up --env prod")
+		checksums = append(checksums, p.get("deployment/vault", ".spec.template.metadata.annotations.checksum/secret"))
+	}
+	p.must("up --env prod --dry-run --read-only").says("no differences in what could be checked")
+	for command, status := range map[string]int{"history @vault 1 2": 0, "history @vault 1 --manifests": 0, "rollback @vault --dry-run": 3, "plan init @vault": 0, "plan init @vault -o json": 0} {
+		p.start(command + " --env prod").exits(status).says("(checksum)").omits(checksums...)
 	}
 }

@@ -30,7 +30,8 @@ func DiffBetween(mask *secret.Mask, fromName, toName string, from, to *kube.Obje
 			written[i], _ = manifest.Marshal(object) // it came from JSON
 		}
 	}
-	return text.Diff(fromName, toName, string(written[0]), string(written[1]))
+	// Checksums are hidden last, so that one which has changed still shows as a change.
+	return secret.HideChecksums(text.Diff(fromName, toName, string(written[0]), string(written[1])))
 }
 
 // DiffOfReplacing compares only the fields that a manifest sets. The server cannot
