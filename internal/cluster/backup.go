@@ -105,7 +105,7 @@ func (j job) backup(ctx context.Context) error {
 	if err := j.operations(ctx, c.machineParams(j.Machine), "backup"); err != nil {
 		return err
 	}
-	j.addFunc("save-backup", func(ctx context.Context, call *engine.Call) error {
+	j.addFunc("save-backup", func(ctx context.Context, _ *engine.Call) error {
 		err := c.save(ctx, j.Machine, func(files io.Writer) error {
 			_, err := j.host().Run(ctx, ssh.Command{Script: "cd " + backupDir + "; tar -chf - .", Stdout: files})
 			return err
