@@ -119,3 +119,15 @@ func TestATunnelReachesWhatTheHostReaches(t *testing.T) {
 		t.Errorf("got %q", body)
 	}
 }
+
+func TestStreamedOutputHasNoLimitAndAFailedWriteStopsTheCommand(t *testing.T) {
+	host, _ := start(t)
+	var out strings.Builder
+	if _, err := host.Run(t.Context(), ssh.Command{Script: "head -c 34000000 /dev/zero", Stdout: &out}); err != nil || out.Len() != 34000000 {
+		t.Errorf("got %d bytes and error %v", out.Len(), err)
+	}
+	reader, closed := io.Pipe()
+	_ = reader.Close()
+	_, err := host.Run(t.Context(), ssh.Command{Script: "yes", Stdout: closed})
+	wantError(t, err, io.ErrClosedPipe.Error())
+}

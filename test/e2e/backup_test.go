@@ -101,18 +101,33 @@ func TestTheControlPlaneIsRestoredAndAnOldVPNClientConnects(t *testing.T) {
 	})
 }
 
-func TestTheControlPlaneOfThreeIsRestoredToBeforeAnUpgrade(t *testing.T) {
+func TestTheControlPlaneOfThreeIsRestoredAfterLosingItsQuorum(t *testing.T) {
 	slow(t)
-	s := newSite(t, 4, kubeadm+`class.workers.default.machine.hosts = ["h4"], pools.web.replicas = 1,`+"\n")
-	const three = "control_plane.replicas = 3,"
-	servers := []string{"lab-control-plane-1", "lab-control-plane-2", "lab-control-plane-3"}
-	s.declare(lab.OldVersion, three)
+	s := newSite(t, 3, kubeadm)
+	s.declare(lab.NewVersion, "control_plane.replicas = 3,")
+	s.apply()
+	s.kubectl("", "create", "secret", "generic", "older")
+	s.planrun("cluster backup --to lab.backup")
+	s.kubectl("", "delete", "secret", "older")
+	s.on("h1", rebuild)
+	s.on("h3", "systemctl stop kubelet; "+killPods)
+
+	s.planrun("cluster restore lab.backup --yes")
+	s.planrun("cluster plan", "Nothing to change.")
+	s.wantMembers("h3", "lab-control-plane-1", "lab-control-plane-2", "lab-control-plane-3")
+	s.kubectl("", "get", "secret", "older")
+}
+
+func TestTheControlPlaneIsRestoredToBeforeAnUpgrade(t *testing.T) {
+	slow(t)
+	s := newSite(t, 2, kubeadm+`pools.web.replicas = 1,`+"\n")
+	s.declare(lab.OldVersion, "")
 	s.apply()
 	s.kubectl("", "create", "secret", "generic", "older")
 
 	var file string
 	s.step("an upgrade takes a backup first", func() {
-		s.declare(lab.NewVersion, three)
+		s.declare(lab.NewVersion, "")
 		s.apply("a server is about to be upgraded")
 		files, err := filepath.Glob(filepath.Join(s.dir, ".planrun/lab.backups/*"))
 		if err != nil || len(files) != 1 {
@@ -123,23 +138,22 @@ func TestTheControlPlaneOfThreeIsRestoredToBeforeAnUpgrade(t *testing.T) {
 	})
 	s.step("the running cluster goes back to it", func() {
 		s.exits(2, "cluster restore "+file, "is a backup of version "+lab.OldVersion)
-		s.declare(lab.OldVersion, three+`values.service_cidr = "10.97.0.0/16",`)
+		s.declare(lab.OldVersion, `values.service_cidr = "10.97.0.0/16",`)
 		s.exits(1, "cluster restore --yes "+file, "fixed when a cluster is founded")
-		s.wantMembers("h1", servers...)
+		s.wantMembers("h1", "lab-control-plane-1")
 
 		seen := s.kubectl("", "create", "secret", "generic", "newer", "--output", "jsonpath={.metadata.resourceVersion}")
-		s.declare(lab.OldVersion, three)
+		s.declare(lab.OldVersion, "")
 		s.planrun("cluster restore --yes "+file, "so that the restore can be undone")
 		s.planrun("cluster plan", "Nothing to change.")
-		s.wantMembers("h3", servers...)
 		s.kubectl("", "get", "secret", "older")
-		if kubelets := s.get("nodes", "{.items[*].status.nodeInfo.kubeletVersion}"); kubelets+" " != strings.Repeat(lab.OldVersion+" ", 4) {
+		if kubelets := s.get("nodes", "{.items[*].status.nodeInfo.kubeletVersion}"); kubelets+" " != strings.Repeat(lab.OldVersion+" ", 2) {
 			s.t.Errorf("the kubelets run %q", kubelets)
 		}
 		if answer := s.kubectl("", "get", "--raw", "/api/v1/secrets?watch=1&timeoutSeconds=5&resourceVersion="+seen); !strings.Contains(answer, `"code":410`) {
 			s.t.Errorf("a watcher from before the restore is not told to list again: %s", answer)
 		}
-		s.on("h2", "ls /var/lib/planrun/replaced/etcd-*.db")
+		s.on("h1", "ls /var/lib/planrun/replaced/etcd-*.db")
 	})
 }
 
