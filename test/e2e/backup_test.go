@@ -179,6 +179,6 @@ func TestTheControlPlaneOfK3sIsRestoredAgainstAStandIn(t *testing.T) {
 		t.Error("the token was shown, or the rebuilt server has another")
 	}
 	s.planrun("cluster plan", "Nothing to change.")
-	backend.wantMembers("lab-control-plane-2", "lab-control-plane-1", "lab-control-plane-3")
+	backend.wantMembers("lab-control-plane-1", "lab-control-plane-2", "lab-control-plane-3")
 	s.on("h2", "test -e "+data+"/storage/volume && systemctl is-enabled k3s")
 }
