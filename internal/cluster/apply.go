@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/planrun/planrun/internal/cluster/topology"
 )
@@ -71,9 +72,6 @@ func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconf
 
 func (c *Cluster) apply(ctx context.Context, show func(topology.Plan)) (kubeconfig string, err error) {
 	plan, err := c.reconcile(ctx, show)
-	if err == nil {
-		err = c.endRestoration()
-	}
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
@@ -89,7 +87,13 @@ func (c *Cluster) apply(ctx context.Context, show func(topology.Plan)) (kubeconf
 	if err == nil && plan.Unresolved == nil {
 		err = c.checkNetwork(ctx)
 	}
-	return kubeconfig, errors.Join(err, c.unresolvedError(plan))
+	for _, deferred := range plan.Deferred {
+		c.warn("%s", deferred)
+	}
+	if err = errors.Join(err, c.unresolvedError(plan)); err != nil {
+		return kubeconfig, err
+	}
+	return kubeconfig, c.endRestoration()
 }
 
 // reconcile plans and runs until a whole plan has run, and returns that one.
@@ -150,11 +154,15 @@ func (c *Cluster) unresolvedError(plan topology.Plan) error {
 }
 
 // waitForNodes waits for every Node, since a change to one can make another not Ready.
+// It passes over the workers that a restore has left to a later apply, failed or without a pool.
 func (c *Cluster) waitForNodes(ctx context.Context) error {
 	p := c.newProcedure(c.Name, "apply")
 	p.peer = c.firstServer()
 	for _, r := range c.store.state.Machines {
-		p.add("wait-node", map[string]any{"node": r.Name})
+		declared := slices.ContainsFunc(c.declared.Pools, func(pool topology.Pool) bool { return pool.Name == r.Pool })
+		if r.Phase == topology.Running && (declared || r.Pool == topology.ControlPlane) {
+			p.add("wait-node", map[string]any{"node": r.Name})
+		}
 	}
 	return p.run(ctx, nil)
 }

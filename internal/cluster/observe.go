@@ -39,7 +39,7 @@ func (c *Cluster) observed() topology.Observed {
 		r.Gone = r.Instance.Machine == "" || r.Instance.Failure != "" && !r.Unreachable
 		observed.Machines, s.Serial = append(observed.Machines, r.Machine), max(s.Serial, c.serial(r))
 	}
-	observed.Serial = s.Serial
+	observed.Serial, observed.Restoring = s.Serial, c.restoring != nil
 	return observed
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // A restoration is a restore that has begun to replace the cluster. It is in the state
-// until the machines have all been brought back.
+// until a run succeeds, so that running a failed one again does not load the backup anew.
 type restoration struct {
 	// Backup is the ID of the backup in File.
 	Backup string `json:"backup"`
@@ -72,13 +72,21 @@ func (c *Cluster) Restore(ctx context.Context, file *backup.File, confirm func(t
 		return "", err
 	}
 	defer unlock()
+	c.restoring = file
 	observed, err := c.observeLocked(ctx, c.observe)
 	if err != nil {
 		return "", err
 	}
-	if begun := c.store.state.Restoration; begun.of(file) && begun.Loaded && observed.APIReachable {
+	if begun := c.store.state.Restoration; begun.of(file) && begun.Loaded {
 		c.emit(engine.Event{Type: engine.EventNote, Name: c.Name, Message: "an earlier run has loaded this backup, so only the rest is done"})
-		return c.apply(ctx, show)
+		kubeconfig, failure := c.apply(ctx, show)
+		if failure == nil || observed.APIReachable || ctx.Err() != nil {
+			return kubeconfig, failure
+		}
+		if observed, err = c.observeLocked(ctx, c.observe); err != nil || observed.APIReachable {
+			return kubeconfig, failure
+		}
+		c.warn("the restored servers cannot be started, so the backup has to be loaded again: %v", failure)
 	}
 	plan, err := c.planRestore(ctx, file, observed)
 	if err == nil {
@@ -153,7 +161,7 @@ func (c *Cluster) checkAuthority(ctx context.Context, file *backup.File) error {
 // restoration is recorded only after them.
 func (c *Cluster) load(ctx context.Context, file *backup.File, plan topology.Plan) error {
 	s, steps := &c.store.state, slices.Concat(plan.Stages...)
-	c.restoring, s.Serial = file, max(s.Serial, file.Serial)
+	s.Serial = max(s.Serial, file.Serial)
 	s.Machines = slices.DeleteFunc(s.Machines, func(r record) bool { // its name is used again
 		return r.Phase != topology.Provisioning && slices.ContainsFunc(steps, func(step topology.Step) bool {
 			return step.Verb == topology.Provision && step.Machine == r.Name
@@ -173,6 +181,7 @@ func (c *Cluster) load(ctx context.Context, file *backup.File, plan topology.Pla
 		// The restored etcd has one member. The other servers join it afresh, or are removed.
 		for _, r := range s.where(func(r *record) bool { return r.Pool == topology.ControlPlane }) {
 			r.HasNode, r.Protected = false, nil
+			r.Rejoining = r.Rejoining || slices.ContainsFunc(file.Machines, func(m backup.Machine) bool { return m.Name == r.Name })
 			if !r.usable() {
 				r.fail("it was left out of a restore")
 			}

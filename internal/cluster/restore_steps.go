@@ -46,7 +46,7 @@ func (j job) reset(ctx context.Context) error {
 	}
 	j.cluster.forgetKubeconfig(j.Machine)
 	return j.edit(func(r *record) {
-		r.Machine = topology.Machine{Name: r.Name, Pool: r.Pool, Host: r.Host, Template: r.Template, Phase: topology.Provisioned}
+		r.Machine = topology.Machine{Name: r.Name, Pool: r.Pool, Host: r.Host, Template: r.Template, Phase: topology.Provisioned, Rejoining: true}
 	})
 }
 
@@ -74,7 +74,7 @@ func (j job) load(ctx context.Context) error {
 	}
 	return c.store.write(func(s *state) error {
 		r := s.find(j.Machine)
-		s.Restoration.Loaded, r.HasNode, r.Version = true, true, j.Version
+		s.Restoration.Loaded, r.HasNode, r.Rejoining, r.Version = true, true, false, j.Version
 		return nil
 	})
 }

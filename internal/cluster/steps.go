@@ -127,7 +127,8 @@ func (j job) join(ctx context.Context) error {
 		return err
 	}
 	err := j.cluster.store.write(func(s *state) error {
-		s.Initialized, s.find(j.Machine).HasNode = true, true
+		r := s.find(j.Machine)
+		s.Initialized, r.HasNode, r.Rejoining = true, true, false
 		return nil
 	})
 	if err != nil {

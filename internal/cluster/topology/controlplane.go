@@ -7,9 +7,10 @@ import (
 	"strings"
 )
 
-// destroyHint is the advice for a cluster that cannot be recovered, and whose volumes
-// cannot be checked.
-const destroyHint = "run `planrun cluster destroy --destroy-volumes` to lose all its data and start again"
+// lostClusterHint is the advice for a cluster whose servers cannot be recovered, and whose
+// volumes cannot be checked.
+const lostClusterHint = "run `planrun cluster restore FILE` if you have a backup, or else " +
+	"`planrun cluster destroy --destroy-volumes` to lose all its data and start again"
 
 // initCluster creates the cluster on its first machine, unless there is a cluster.
 func (p *planner) initCluster() error {
@@ -30,7 +31,7 @@ func (p *planner) initCluster() error {
 	}
 	for _, m := range p.servers() {
 		if booting := m.Phase == Provisioning && !unusable(m); m.Unreachable && !booting {
-			return fmt.Errorf("%s does not answer over SSH, so it cannot be asked whether it holds a cluster: bring it back, or %s", m.subject(), destroyHint)
+			return fmt.Errorf("%s does not answer over SSH, so it cannot be asked whether it holds a cluster: bring it back, or %s", m.subject(), lostClusterHint)
 		}
 	}
 	if err := p.remove(where(p.servers(), unusable), because("it did not found the cluster")); err != nil {
@@ -54,11 +55,11 @@ func (p *planner) startControlPlane() error {
 	members := where(p.servers(), (*Machine).etcdMember)
 	reachable := where(members, func(m *Machine) bool { return !m.Unreachable && !m.Gone })
 	if len(members) == 0 {
-		return errors.New("there was a cluster, and none of its control-plane machines is left: " + destroyHint)
+		return errors.New("there was a cluster, and none of its control-plane machines is left: " + lostClusterHint)
 	}
 	if len(reachable) < quorum(len(members)) {
 		return fmt.Errorf("the API server does not answer, and SSH reaches %d of %d control-plane machines, which is no quorum: "+
-			"bring the others back, or %s", len(reachable), len(members), destroyHint)
+			"bring the others back, or %s", len(reachable), len(members), lostClusterHint)
 	}
 	// One that was being removed may have nothing left to start.
 	if staying := where(reachable, func(m *Machine) bool { return m.Phase != Deleting }); len(staying) >= quorum(len(members)) {
@@ -142,7 +143,7 @@ func (p *planner) removeServer(m *Machine, why string) error {
 	rest := where(p.servers(), func(other *Machine) bool { return other != m && other.etcdMember() })
 	switch healthy := len(where(rest, (*Machine).healthyMember)); {
 	case len(rest) == 0:
-		return errors.New(m.Name + " is the last control-plane machine, and " + why + ": " + destroyHint)
+		return errors.New(m.Name + " is the last control-plane machine, and " + why + ": " + lostClusterHint)
 	case m.etcdMember() && healthy < quorum(len(rest)):
 		return fmt.Errorf("removing %s would leave %d healthy of %d etcd members, which is no quorum: mend the others first",
 			m.Name, healthy, len(rest))

@@ -6,6 +6,8 @@ type Observed struct {
 	Infrastructure string
 	// Initialized means that a cluster exists, even if its API is not reachable.
 	Initialized, APIReachable bool
+	// Restoring means that the run is a restore, which has loaded its backup.
+	Restoring bool
 	// Serial is the highest number that any machine has had.
 	Serial int
 	// Machines are oldest first.
@@ -28,6 +30,9 @@ type Machine struct {
 	Version string  `json:"version,omitempty"`
 	Applied Applied `json:"applied,omitzero"`
 	HasNode bool    `json:"has_node,omitempty"`
+	// Rejoining means that it was in the cluster before a restore, so it may hold volumes
+	// though it has yet to join.
+	Rejoining bool `json:"rejoining,omitempty"`
 	// Protected lists the protected claims whose volumes are on its disks.
 	Protected []string `json:"protected,omitempty"`
 

@@ -17,6 +17,8 @@ type Plan struct {
 	// Unresolved explains each machine that no step can repair, and what to do. A run with
 	// any of them fails, after running all its steps.
 	Unresolved []string `json:"left,omitempty"`
+	// Deferred explains each removal that a restore leaves to a later apply.
+	Deferred []string `json:"deferred,omitempty"`
 	// Losses says what a restore does not bring back.
 	Losses []string `json:"losses,omitempty"`
 	// Added lists what the plan counts as declared, though the file does not have it.
@@ -112,7 +114,7 @@ func (p Plan) String() string {
 	for _, added := range p.Added {
 		fmt.Fprintln(&text, added)
 	}
-	if len(p.Stages)+len(p.Unresolved) == 0 {
+	if len(p.Stages)+len(p.Unresolved)+len(p.Deferred) == 0 {
 		return text.String() + "Nothing to change.\n"
 	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -131,7 +133,7 @@ func (p Plan) String() string {
 	if p.Partial {
 		text.WriteString("The rest is planned once these steps have run.\n")
 	}
-	for _, left := range p.Unresolved {
+	for _, left := range slices.Concat(p.Unresolved, p.Deferred) {
 		text.WriteString("Left as it is: " + left + "\n")
 	}
 	for _, loss := range p.Losses {

@@ -14,6 +14,9 @@ func (p *planner) workerPool(pool Pool) error {
 	if err := p.repairPool(pool); err != nil {
 		return err
 	}
+	if p.restoring {
+		return p.refillPool(pool)
+	}
 	for {
 		all, spare := p.pools[pool.Name], p.spare(pool)
 		movable := p.unstuck(all)

@@ -25,7 +25,7 @@ func Reconcile(declared Declared, observed Observed) (Plan, error) {
 		return p.run(p.startControlPlane)
 	}
 	return p.run(p.infrastructure, p.prune, p.initCluster,
-		p.repairServers, p.recoverServers, p.reconnectWorkers, p.repairWorkers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck)
+		p.repairServers, p.recoverServers, p.reconnectWorkers, p.repairWorkers, p.removeBroken, p.controlPlane, p.workerPools, p.reportStuck, p.reportDeferred)
 }
 
 // A planner simulates each step on its own copy of the cluster, so that the next step
@@ -35,6 +35,7 @@ type planner struct {
 	wanted         *version.Version // Version, parsed
 	built          string
 	initialized    bool
+	restoring      bool
 	serial         int
 	unreachable    []string
 	pools          map[string][]*Machine
@@ -46,7 +47,7 @@ type planner struct {
 func newPlanner(declared Declared, observed Observed) *planner {
 	p := &planner{
 		Declared: declared, built: observed.Infrastructure, initialized: observed.Initialized, serial: observed.Serial, unreachable: observed.UnreachableHosts,
-		pools: map[string][]*Machine{}, machinesOnHost: map[string]int{}, allowed: map[string]map[string]bool{},
+		restoring: observed.Restoring, pools: map[string][]*Machine{}, machinesOnHost: map[string]int{}, allowed: map[string]map[string]bool{},
 	}
 	for _, pool := range append([]Pool{declared.ControlPlane}, declared.Pools...) {
 		p.allowed[pool.Name] = make(map[string]bool, len(pool.Hosts))

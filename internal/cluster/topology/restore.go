@@ -46,7 +46,11 @@ func (p *planner) restore(saved []Machine, begun string) error {
 	)[0]
 
 	// Only the seed keeps its Node, and a volume is not seen to be on a machine that has none.
+	// Nor is that of a newer claim, on any server.
 	leaving := where(p.servers(), func(m *Machine) bool {
+		if len(newerClaims(m, saved)) > 0 && (!p.matchesTemplate(pool, m) || len(all) > pool.Replicas) {
+			return !m.Gone
+		}
 		return m != seed && !m.Gone && (m.Unreachable || !p.matchesTemplate(pool, m) || len(all) > pool.Replicas+1)
 	})
 	for _, m := range leaving {
@@ -69,7 +73,7 @@ func (p *planner) restore(saved []Machine, begun string) error {
 	}
 	for _, m := range p.workers() {
 		if m.answers() && !m.beingMade() && !m.broken() && !slices.ContainsFunc(saved, named(m.Name)) {
-			resets = append(resets, step(Reset, m, "it is newer than the backup, and joins again"))
+			resets = append(resets, step(Reset, m, "it is newer than the backup, and joins again if its pool is declared"))
 		}
 	}
 	p.stage(resets...)
@@ -101,9 +105,7 @@ func (p *planner) replacements(saved []Machine, have int) []*Machine {
 // losses says what the backup cannot bring back of the machines and their volumes.
 func (p *planner) losses(saved []Machine) (losses []string) {
 	machines := slices.Concat(p.servers(), p.workers())
-	var savedClaims []string
 	for _, old := range saved {
-		savedClaims = append(savedClaims, old.Protected...)
 		i := slices.IndexFunc(machines, func(m *Machine) bool { return m.Name == old.Name })
 		var loss string
 		switch {
@@ -120,13 +122,18 @@ func (p *planner) losses(saved []Machine) (losses []string) {
 		losses = append(losses, loss)
 	}
 	for _, m := range machines {
-		for _, claim := range m.Protected {
-			if !slices.Contains(savedClaims, claim) {
-				losses = append(losses, fmt.Sprintf("protected claim %s is newer than the backup; its data stays on %s, unprotected", claim, m.Name))
-			}
+		for _, claim := range newerClaims(m, saved) {
+			losses = append(losses, fmt.Sprintf("protected claim %s is newer than the backup; its data stays on %s, unprotected", claim, m.Name))
 		}
 	}
 	return losses
+}
+
+// newerClaims lists the machine's protected claims that the backup does not have.
+func newerClaims(m *Machine, saved []Machine) []string {
+	return slices.DeleteFunc(slices.Clone(m.Protected), func(claim string) bool {
+		return slices.ContainsFunc(saved, func(old Machine) bool { return slices.Contains(old.Protected, claim) })
+	})
 }
 
 // reconnectWorkers brings the workers of a restored cluster back to it, all at once. One

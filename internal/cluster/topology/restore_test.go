@@ -22,6 +22,9 @@ func TestRestorePlans(t *testing.T) {
 			w.Machines[1].Unreachable, saved[1].Protected = true, []string{"db/data"}
 		}},
 		"begun": {4, 3, "demo-control-plane-2", func(w *world, _ []Machine) { w.Machines[2].Phase, w.Machines[2].Gone = Provisioning, true }},
+		"surplus-server": {4, 3, "", func(w *world, _ []Machine) {
+			w.Machines[2].Gone, w.Machines[0].Protected, w.declared.ControlPlane.Replicas = true, []string{"db/data"}, 1
+		}},
 		"newer-worker": {cloud, 1, "", func(w *world, _ []Machine) {
 			w.Machines[1].Name, w.Machines[1].Protected = "demo-web-3", []string{"db/data"}
 		}},
@@ -33,6 +36,29 @@ func TestRestorePlans(t *testing.T) {
 			test.change(w, saved)
 			plan, err := Restore(w.declared, w.Observed, saved, test.seed)
 			golden(t, "restore-"+name, plan, err)
+		})
+	}
+}
+
+func TestARestoreRemovesOnlyTheWorkersThatAreGone(t *testing.T) {
+	for name, change := range map[string]func(*world, *Machine){
+		"failed": func(_ *world, m *Machine) {
+			m.Phase, m.Reason, m.HasNode, m.Ready = Failed, "its kubelet crashes", false, false
+		},
+		"surplus": func(w *world, m *Machine) {
+			w.declared.Pools[0].Replicas = 1
+			*m = Machine{Name: m.Name, Pool: m.Pool, Template: m.Template, Phase: Provisioned, Rejoining: true}
+		},
+		"no-pool":  func(w *world, m *Machine) { w.declared.Pools[0].Replicas, m.Pool = 1, "added" },
+		"outdated": func(_ *world, m *Machine) { m.Template = "small" },
+		"gone":     func(_ *world, m *Machine) { m.Phase, m.Reason, m.Gone, m.Ready = Failed, "it is lost", true, false },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := running(t, declare(false, 0, 1, 2))
+			w.Restoring = true
+			change(w, &w.Machines[2])
+			plan, err := Reconcile(w.declared, w.Observed)
+			golden(t, "restored-worker-"+name, plan, err)
 		})
 	}
 }

@@ -77,8 +77,9 @@ func (p *planner) install(verb Verb, pool Pool, machines []*Machine, why string)
 		default:
 			step.Version = p.Version
 		}
-		// A machine that may hold the only copy of a cluster is never marked Failed.
-		step.Fatal = verb == Join || !p.initialized
+		// A machine that may hold the only copy of a cluster is never marked Failed. Nor is
+		// one that rejoins, since the next run would wipe it with its volumes.
+		step.Fatal = verb == Join && !m.Rejoining || !p.initialized
 		steps = append(steps, step)
 		m.Phase, m.HasNode, m.Metadata = Running, true, pool.Metadata
 		m.markApplied(pool, step)
@@ -132,6 +133,7 @@ func (p *planner) start(machines []*Machine) {
 }
 
 func (p *planner) remove(machines []*Machine, why func(*Machine) string) error {
+	machines = where(machines, func(m *Machine) bool { return !p.keptByRestore(m) })
 	if err := p.checkVolumes(machines, why); err != nil {
 		return err
 	}
