@@ -131,8 +131,10 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
     in
 
     # k3s takes snapshots only of its own etcd.
+    let own_etcd = !(std.record.has_field "datastore-endpoint" taskserv.server_config) in
+    let has_database = when (machine.control_plane && own_etcd) [script here "has-database" { DATABASE = "%{data}/server/db/etcd" }] in
     let backups =
-      if std.record.has_field "datastore-endpoint" taskserv.server_config then
+      if !own_etcd then
         {}
       else
         {
@@ -156,9 +158,9 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
       update = fixed here @ install @ when (!machine.control_plane) agent_token @ repoint @ run,
 
-      start = [service {}],
+      start = has_database @ [service {}],
 
-      restart = [service { state = 'restarted }],
+      restart = has_database @ [service { state = 'restarted }],
 
       certificates = [script here "certificates" {} & { id = "certificates" }],
 

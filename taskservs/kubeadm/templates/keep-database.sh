@@ -2,7 +2,9 @@
 database=/var/lib/etcd/member/snap/db
 if [ -e $database ]; then
 	(umask 077 && mkdir -p /var/lib/planrun/replaced)
-	cp $database "/var/lib/planrun/replaced/etcd-$(date -u +%Y%m%dT%H%M%SZ).db"
+	kept=/var/lib/planrun/replaced/etcd-$(date -u +%Y%m%dT%H%M%SZ).db
+	# etcd still runs, so a copy may be torn. A link ends up as etcd leaves the file, but needs one file system.
+	ln -f $database "$kept" 2>/dev/null || cp $database "$kept"
 fi
 
 # The host is the cluster's, so it is reset even if it has lost planrun's notes.
