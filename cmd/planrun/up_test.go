@@ -37,7 +37,9 @@ func newWorkspace(t *testing.T, services ...string) testWorkspace {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = through.Stop() })
-	namespace, source := sandboxtest.CreateNamespace(t), "{\n"
+	namespace := sandboxtest.CreateNamespace(t)
+	// Without a name, it would report the other tests' instances as its orphans.
+	source := fmt.Sprintf("{\nname = %q,\n", namespace)
 	for _, service := range services {
 		names := strings.Fields(service)
 		requires, _ := json.Marshal(names[1:])

@@ -81,7 +81,7 @@ func (f Fleet) explain(orphan *Orphan, all []Orphan) {
 		orphan.Reason, what = "disabled", "the service is not enabled"
 	}
 	name := orphan.Service
-	if orphan.Reason == "moved" || len(matching(all, name)) != 1 {
+	if name == "" || orphan.Reason == "moved" || len(matching(all, name)) != 1 {
 		name = orphan.Instance().String()
 	}
 	orphan.Advice = fmt.Sprintf("%s is still installed, but %s; %s removes it", orphan.Instance(), what, f.command("down", name))

@@ -175,8 +175,12 @@ func (r *run) says(texts ...string) *run {
 
 func (r *run) omits(texts ...string) *run {
 	r.project.t.Helper()
+	// Workspaces with no name mention the other tests' instances, whose names may hold any word.
+	own := slices.DeleteFunc(slices.Collect(strings.Lines(r.output.String())), func(line string) bool {
+		return strings.Contains(line, "if it is another workspace's") && !strings.Contains(line, r.project.namespace)
+	})
 	for _, text := range texts {
-		if strings.Contains(r.output.String(), r.project.expand(text)) {
+		if strings.Contains(strings.Join(own, ""), r.project.expand(text)) {
 			r.fail("it said %q", text)
 		}
 	}
