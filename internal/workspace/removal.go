@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/deploy/revision"
 	"github.com/planrun/planrun/internal/state"
@@ -152,7 +153,8 @@ func (f Fleet) uninstall(ctx context.Context, service *Service, pending string) 
 }
 
 // Purge removes what delete has kept of each instance. They take turns, so that the last in a namespace knows that it is.
-func (f Fleet) Purge(ctx context.Context, removal Removal) (results []deploy.Result, err error) {
+// All get a silent dry run first, so that a refusal of one comes before another has lost anything.
+func (f Fleet) Purge(ctx context.Context, removal Removal) ([]deploy.Result, error) {
 	var deployers []deploy.Deployer
 	var listings []deploy.Listing
 	for _, orphan := range removal.Orphans {
@@ -171,14 +173,30 @@ func (f Fleet) Purge(ctx context.Context, removal Removal) (results []deploy.Res
 			return nil, fmt.Errorf("nothing was purged: %s is still installed; run %s first", l.Instance(), f.command("down", downName(removal, l, owner.Service)))
 		}
 	}
+	if len(deployers) > 1 && !f.Deployer.DryRun && !f.Deployer.NoPreflight {
+		rehearsers := slices.Clone(deployers)
+		for i := range rehearsers {
+			rehearsers[i].DryRun, rehearsers[i].Report = true, nil
+		}
+		if _, err := purgeEach(ctx, rehearsers, listings); err != nil {
+			return nil, fmt.Errorf("nothing was purged: %w", err)
+		}
+	}
+	return purgeEach(ctx, deployers, listings)
+}
 
+func purgeEach(ctx context.Context, deployers []deploy.Deployer, listings []deploy.Listing) (results []deploy.Result, err error) {
 	failures := ServiceErrors{}
+	var previewed []bundle.Instance
 	for i, d := range deployers {
+		d.PurgedFirst = previewed
 		result, err := d.Purge(ctx, listings[i].Instance())
 		if results = append(results, result); result.Status == engine.Interrupted {
 			return results, err
 		} else if err != nil {
 			failures[d.Service] = err
+		} else if d.DryRun && result.Differs {
+			previewed = append(previewed, listings[i].Instance())
 		}
 	}
 	if len(failures) > 0 {

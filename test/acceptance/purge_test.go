@@ -26,7 +26,7 @@ func TestDownAndPurgeLeaveNothingOfAPreview(t *testing.T) {
 	p.readOnly(1, "purge"+preview).says("nothing was purged", "is still installed")
 	p.must("down" + preview)
 	p.absent("deployment/app", "deployment/dropped", "deployment/broken")
-	p.fails("purge"+preview).says("it is protected", "planrun unprotect postgres data-postgres-0 -n $NS")
+	p.readOnly(1, "purge"+preview).says("nothing was purged", "it is protected", "planrun unprotect postgres data-postgres-0 -n $NS")
 	p.exists("pvc/data-postgres-0", "secret/postgres-credentials", "secret/planrun.postgres.state")
 
 	p.must("unprotect postgres data-postgres-0 -n $NS")

@@ -42,6 +42,8 @@ type Options struct {
 	// Awaits names, in a dry run of a workspace, a service that would have changed first.
 	// An object that needs a kind or a namespace which may come with it is then unchecked.
 	Awaits string
+	// PurgedFirst lists, in a dry run of a workspace's purge, the instances that would have gone by now.
+	PurgedFirst []bundle.Instance
 	// FailAfter is how long a wait puts up with a fault such as a crash loop.
 	FailAfter time.Duration
 	// WithClusterFlags, if set, adds to a suggested command what makes it reach this cluster.

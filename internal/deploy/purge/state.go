@@ -23,12 +23,18 @@ func deleteState(ctx context.Context, p *pass.Pass, _ []*apply.Object) ([]engine
 		return nil, err
 	}
 	own := slices.DeleteFunc(slices.Clone(stored), func(item metav1.PartialObjectMetadata) bool { return item.Labels[state.InstanceLabel] != p.Task.Name })
+	stays := func(item metav1.PartialObjectMetadata) bool {
+		tenant := bundle.Instance{Namespace: item.Namespace, Name: item.Labels[state.InstanceLabel]}
+		return tenant != p.Task.Instance && !slices.Contains(p.PurgedFirst, tenant)
+	}
 	changes, err := p.Deleter.All(ctx, []*apply.Object{{Ref: p.Task.NamespaceRef()}}, func(ctx context.Context, _ *apply.Object, namespace *kube.Object) (engine.Change, error) {
 		switch {
 		case !isPlanruns(namespace):
 			return engine.Change{}, nil
-		case len(own) < len(stored):
+		case slices.ContainsFunc(stored, stays):
 			return engine.Change{Verb: engine.Kept, Note: "it goes with the last instance in it"}, nil
+		case len(own) < len(stored):
+			return engine.Unchecked("", engine.Deleted, "it stays if something is left in it once the others have gone"), nil
 		}
 		return keptIfRefused(deleteNamespace(ctx, p, namespace))
 	})
