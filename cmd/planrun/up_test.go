@@ -183,7 +183,7 @@ func TestATerminalShowsALineAService(t *testing.T) {
 	up := watch(t, w.command("up"))
 	up.await(`\A(on .*\n)(. (blog|db): \d apply deployment +[\d.]+s *\n){2}  shop: waiting for db\n\z`)
 	release()
-	up.await(`\A(on .*\n)(\w+: init \S+ done in .*\n){3}\z`)
+	up.await(`\A(on .*\n)(\w+: init \S+ done in .*\n){3}3 services in .*: 3 installed\n\z`)
 }
 
 // A screen is what a terminal shows of a running command.
