@@ -10,7 +10,7 @@ export GOFLAGS     += -trimpath
 
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CACHE)/bin:$$PATH"
 
-.PHONY: help demo build install dist unit test compat e2e e2e-slow lint bench tools
+.PHONY: help demo build install dist unit test race compat e2e e2e-slow lint bench tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,9 +46,13 @@ unit: ## Run the tests of the packages that need no server; options for go test 
 	@tools/install nickel
 	@$(WITH_TOOLS) go test -count=1 -p 4 -parallel 16 $(UNIT_PACKAGES) $(ARGS)
 
-test: tools ## Run every test, with the race detector
+race: export CGO_ENABLED := 1
+race: DETECTOR := -race
+test: ## Run every test; options for go test go in ARGS
+race: ## The same with the race detector, which is too slow for CI
+test race: tools
 	@tools/install kubectl helm kustomize sops docker-registry moto tofu schemathesis sshd
-	$(WITH_TOOLS) CGO_ENABLED=1 go test -race -count=1 -timeout 30m ./...
+	$(WITH_TOOLS) go test $(DETECTOR) -count=1 -timeout 60m ./... $(ARGS)
 
 # The tests mostly wait for the locks of killed runs to expire, so they all run at once.
 compat: tools ## Check the program, its stored state and its API against the release

@@ -22,8 +22,10 @@ func (o Owner) Is(other Owner) bool {
 	return o.Workspace == other.Workspace && o.Environment == other.Environment
 }
 
-// Equal reports whether the other, which may be nil, is the same in every field.
-func (o Owner) Equal(other *Owner) bool { return other != nil && o == *other }
+// Equal reports whether both are the same in every field, or both nil.
+func (o *Owner) Equal(other *Owner) bool {
+	return o == other || o != nil && other != nil && *o == *other
+}
 
 // IsExplicit reports whether planrun.ncl sets a name, an id or protection, rather than leaving all to the defaults.
 func (o Owner) IsExplicit() bool {
