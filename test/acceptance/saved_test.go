@@ -45,7 +45,7 @@ func TestASavedPlanInstallsAWorkspaceWithoutItsCheckoutOrItsKeys(t *testing.T) {
 	p.write("crds/widgets.yaml", widgets)
 	p.write("widget/kustomization.yaml", "resources: [widget.yaml]")
 	p.write("widget/widget.yaml", "{apiVersion: $NS.example/v1, kind: Widget, metadata: {name: first}}")
-	p.write("planrun.ncl", `{ name = "shop", services = {
+	p.write("planrun.ncl", `{ name = "$NS", services = {
 		app = { taskserv = "app", values = { namespace = "$NS", credentials.api.from_env = "API" } },
 		vault = { chart.path = "./vault", namespace = "$NS" },
 		crds = { manifests.path = "./crds", namespace = "$NS" },
@@ -70,7 +70,7 @@ func TestASavedPlanInstallsAWorkspaceWithoutItsCheckoutOrItsKeys(t *testing.T) {
 	job.readOnly(0, "apply plan").says("applied already, as revision 1")
 	p.readOnly(0, "up --env prod")
 	p.must("history @app --env prod").says("reviewed")
-	p.fails("update app -n $NS").says("the protected environment prod of the workspace shop")
+	p.fails("update app -n $NS").says("the protected environment prod of the workspace $NS")
 }
 
 func TestAPlanIsStaleOnceWhatItWouldWriteHasMoved(t *testing.T) {
