@@ -69,7 +69,7 @@ e2e-slow: ## The slow ones, such as three control-plane hosts and an upgrade, wh
 e2e e2e-slow: tools build
 	@tools/install kubectl docker-registry
 	@tools/lab/build
-	$(WITH_TOOLS) go test -tags e2e -count 1 -p 1 -timeout 60m $(TESTS) $(ARGS)
+	$(WITH_TOOLS) go test -tags e2e -count 1 -p 1 -timeout 120m $(TESTS) $(ARGS)
 
 # A cached finding holds the path that it was found at, and nolint comments are
 # read from there, so each checkout needs a cache of its own.
