@@ -125,7 +125,7 @@ func (r *run) unlessPending(err error) error {
 // earlier delete left over can still be pruned. pending is as in [Deployer.Converge].
 func (d Deployer) Uninstall(ctx context.Context, b *bundle.Bundle, pending string) (Result, error) {
 	r := d.newRun(b.Instance, bundle.Delete, nil)
-	r.pending, r.passesOverOthers = pending, true
+	r.pending, r.skipsOthers = pending, true
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
 		b, err := r.render(ctx, s, b, bundle.Delete)
 		task := b.Task(bundle.Delete)

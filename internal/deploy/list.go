@@ -68,7 +68,7 @@ func (d Deployer) List(ctx context.Context, namespace string) (listings []Listin
 // Lookup returns one instance's listing. One that has no record counts as deleted.
 func (d Deployer) Lookup(ctx context.Context, instance bundle.Instance) (listing Listing, err error) {
 	err = d.bounded(ctx, func(ctx context.Context) error {
-		store := &state.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}
+		store := state.NewStore(d.Client, instance)
 		record, unreadable, err := store.Peek(ctx)
 		if err == nil {
 			listing, err = listingOf(ctx, store, record, unreadable)

@@ -23,64 +23,63 @@ func (e *OwnerError) Error() string {
 
 // An ownerRequest is a run's wish to act on an instance. Its owner is nil outside a workspace.
 type ownerRequest struct {
+	instance       bundle.Instance
 	owner          *state.Owner
 	deletes, adopt bool
 }
 
 // decide says whether the instance is the run's own, or becomes so. If the run
-// may not act on it at all, it returns what the user can do instead.
-func (q ownerRequest) decide(record *state.Record) (owns bool, advice string) {
+// may not act on it at all, it returns an [*OwnerError].
+func (q ownerRequest) decide(record *state.Record) (owns bool, err error) {
 	held := record.Owner
+	refuse := func(advice string) (bool, error) {
+		return false, &OwnerError{Instance: q.instance, Owner: *held, advice: advice}
+	}
 	switch {
 	case held == nil:
-		return q.owner != nil, ""
+		return q.owner != nil, nil
 	case q.owner != nil && q.owner.Is(*held):
-		return true, ""
+		return true, nil
 	case held.Protected && (q.owner == nil || q.owner.EnvironmentName != held.EnvironmentName):
-		return false, "only a run from its planrun.ncl with --env " + held.EnvironmentName + " may change it"
+		return refuse("only a run from its planrun.ncl with --env " + held.EnvironmentName + " may change it")
 	case q.owner == nil:
-		return false, ""
+		return false, nil
 	case q.deletes:
-		return false, "only a run for that one deletes it"
+		return refuse("only a run for that one deletes it")
 	case q.adopt:
-		return true, ""
+		return true, nil
 	case !held.IsExplicit() && !q.owner.IsExplicit():
-		return !record.IsPresent(), "" // environments that declare nothing have always been able to share an instance
+		return !record.IsPresent(), nil // environments that declare nothing may share an instance
 	case !record.IsPresent():
-		return false, "it is deleted, but its data and keys may be kept: purge it there, or take them over with --adopt"
+		return refuse("it is deleted, but its data and keys may be kept: purge it there, or take them over with --adopt")
 	}
-	return false, "give the service another name or namespace here, mark it `external = true`, or take it over with --adopt"
+	return refuse("give the service another name or namespace here, mark it `external = true`, or take it over with --adopt")
 }
 
-// checkOwner refuses another environment's instance, and finds what to record as its owner.
+// checkOwner refuses another environment's instance, and finds whether the run records its own owner.
 func (r *run) checkOwner() error {
 	record := r.state.Record
-	owns, advice := ownerRequest{owner: r.Owner, deletes: r.deletes, adopt: r.Adopt}.decide(record)
-	r.claims = owns && r.Owner.Service != ""
+	owns, err := ownerRequest{instance: r.instance, owner: r.Owner, deletes: r.deletes, adopt: r.Adopt}.decide(record)
+	r.recordsOwner = owns && r.Owner.Service != ""
 	switch {
-	case advice != "" && r.passesOverOthers && !record.Owner.Protected:
+	case err != nil && r.skipsOthers && !record.Owner.Protected:
 		r.say(engine.EventWarning, "%s is not deleted, as it belongs to %s", r.instance, record.Owner)
 		return skipped{reason: "belongs to " + record.Owner.String()}
-	case advice != "":
-		return &OwnerError{Instance: r.instance, Owner: *record.Owner, advice: advice}
-	case !owns && r.Owner != nil:
+	case err == nil && !owns && r.Owner != nil:
 		r.say(engine.EventWarning, "%s belongs to %s, so `down` here would leave it; --adopt takes it over", r.instance, record.Owner)
 	}
-	return nil
+	return err
 }
 
-// RefuseOthers returns an [*OwnerError] if a run would be refused the instance. It leaves any other fault to that run.
-func (d Deployer) RefuseOthers(ctx context.Context, instance bundle.Instance) error {
-	var refusal error
+// RefuseOthers returns an [*OwnerError] if a run would be refused the instance, and leaves any other
+// fault to that run. The run reads the record again, as it may start much later.
+func (d Deployer) RefuseOthers(ctx context.Context, instance bundle.Instance) (refusal error) {
 	_ = d.bounded(ctx, func(ctx context.Context) error {
-		record, err := (&state.Store{Client: d.Client, Namespace: instance.Namespace, Name: instance.Name}).Load(ctx)
-		if err != nil {
-			return err
+		record, err := state.NewStore(d.Client, instance).Load(ctx)
+		if err == nil {
+			_, refusal = ownerRequest{instance: instance, owner: d.Owner, adopt: d.Adopt}.decide(record)
 		}
-		if _, advice := (ownerRequest{owner: d.Owner, adopt: d.Adopt}).decide(record); advice != "" {
-			refusal = &OwnerError{Instance: instance, Owner: *record.Owner, advice: advice}
-		}
-		return nil
+		return err
 	})
 	return refusal
 }
@@ -106,21 +105,19 @@ func (r *run) showOwnerChange(outcome error) error {
 // The defaults alone are not worth a write to an instance that has no such record.
 func (r *run) ownerIsOutdated() bool {
 	held := r.state.Record.Owner
-	return r.claims && r.state.Record.Last() != nil && (held == nil && r.Owner.IsExplicit() || held != nil && !held.Equal(r.Owner))
+	return r.recordsOwner && r.state.Record.Last() != nil && !held.Equal(r.Owner) && (held != nil || r.Owner.IsExplicit())
 }
 
-// recordOwner stores the owner of an instance that is otherwise up to date, so that protection holds at once.
-func (r *run) recordOwner(ctx context.Context) error {
-	if r.lock == nil {
-		if err := inOrder(ctx, r.acquireLock, r.readState); err != nil {
-			return err
-		}
-	}
-	if err := r.checkOwner(); err != nil || !r.ownerIsOutdated() {
-		return err
+// recordOwnerOnly ends a run that has nothing else to do. It stores the owner, so that protection holds at once.
+func (r *run) recordOwnerOnly(ctx context.Context) error {
+	if r.ownerOnly == nil {
+		return nil
 	}
 	r.say(engine.EventNote, "%s now belongs to %s", r.instance, r.Owner)
 	record := r.state.Record.Clone()
 	record.Owner = r.Owner
-	return r.bounded(ctx, func(ctx context.Context) error { return r.state.Store.Save(ctx, record) })
+	if err := r.state.Store.Save(ctx, record); err != nil {
+		return err
+	}
+	return *r.ownerOnly
 }

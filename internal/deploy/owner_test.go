@@ -40,7 +40,7 @@ func TestWhoMayChangeAnInstance(t *testing.T) {
 		"protected, after a renaming":            {prod("shop"), false, ownerRequest{owner: prod("store"), adopt: true}, owns},
 	} {
 		got := shares
-		if own, advice := c.decide(&state.Record{Owner: c.held, Installed: !c.deleted}); advice != "" {
+		if own, err := c.decide(&state.Record{Owner: c.held, Installed: !c.deleted}); err != nil {
 			got = refused
 		} else if own {
 			got = owns

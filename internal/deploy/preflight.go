@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,13 @@ func (r *run) preflightAgainIfStale(ctx context.Context) error {
 
 // preflight chooses the task, and has the server try every step without effect.
 func (r *run) preflight(ctx context.Context) error {
-	if err := r.bounded(ctx, r.chooseTask); err != nil {
+	r.ownerOnly = nil
+	err := r.bounded(ctx, r.chooseTask)
+	if skip, idle := errors.AsType[skipped](err); idle && r.converging && !r.DryRun && r.ownerIsOutdated() {
+		r.ownerOnly = &skip
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	var loading sync.WaitGroup
@@ -57,7 +64,7 @@ func (r *run) preflight(ctx context.Context) error {
 			_ = options.bounded(ctx, func(ctx context.Context) error { revision.IsIntact(ctx, r.state); return nil })
 		})
 	}
-	err := r.preview(ctx)
+	err = r.preview(ctx)
 	if err == nil && r.changes != nil && r.changes.Outdated {
 		r.NoResume = true
 		err = r.preview(ctx)

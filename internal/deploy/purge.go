@@ -15,7 +15,7 @@ func (d Deployer) Purge(ctx context.Context, instance bundle.Instance) (Result, 
 	// It takes only what is the instance's, and its steps name all of that.
 	d.Adopt, d.Prune = false, false
 	r := d.newRun(instance, bundle.Purge, nil)
-	r.deletes, r.passesOverOthers = true, d.Service != ""
+	r.deletes, r.skipsOthers = true, d.Service != ""
 	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
 		switch {
 		case s.Record.IsPresent():

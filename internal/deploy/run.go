@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,14 +33,15 @@ type run struct {
 	pending string
 	// converging marks a run of up, which has work to do if it gets as far as a task.
 	converging bool
-	// deletes marks a run that removes the instance. With passesOverOthers, as in
+	// deletes marks a run that removes the instance. With skipsOthers, as in
 	// down, another environment's instance is skipped rather than a failure.
-	deletes, passesOverOthers bool
-	hosts                     *ssh.Pool
+	deletes, skipsOthers bool
+	hosts                *ssh.Pool
 
-	state *pass.State
-	// claims means that the run records its owner.
-	claims           bool
+	state        *pass.State
+	recordsOwner bool
+	// ownerOnly, if set, is how the run ends: it has no task, and goes on only to record its owner.
+	ownerOnly        *skipped
 	task             bundle.Task
 	changes          *pass.ChangeSet
 	createdNamespace bool
@@ -68,11 +68,9 @@ func (r *run) phases(ctx context.Context) error {
 		r.acquireLock,
 		r.preflightAgainIfStale,
 		r.timed(r.verifyPlan),
+		r.timed(r.recordOwnerOnly),
 		r.execute,
 	)
-	if _, idle := errors.AsType[skipped](err); idle && r.converging && r.ownerIsOutdated() {
-		return cmp.Or(r.recordOwner(ctx), err)
-	}
 	if err != nil && r.shouldRollBack(ctx, err) {
 		return r.rollBack(ctx, err)
 	}
@@ -144,7 +142,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	r.pass.SSH = r.hosts
 	r.pass.Journal.SetPlan(r.saved.planID())
 	revision.RememberSecrets(r.pass.Pass)
-	if r.claims && r.task.Deploys() {
+	if r.recordsOwner && r.task.Deploys() {
 		r.pass.Journal.Edit(func(record *state.Record) { record.Owner = r.Owner })
 	}
 	r.pass.Volumes.RememberSeries()

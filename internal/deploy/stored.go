@@ -14,7 +14,7 @@ import (
 // With NoPlan, or if no run has succeeded, it removes the instance's objects as --prune removes leftovers.
 func (d Deployer) UninstallStored(ctx context.Context, instance bundle.Instance, pending string) (Result, error) {
 	r := d.newRun(instance, bundle.Delete, nil)
-	r.pending, r.passesOverOthers = pending, true
+	r.pending, r.skipsOthers = pending, true
 	r.choose = func(ctx context.Context, s *pass.State) (task bundle.Task, err error) {
 		if !s.Record.IsPresent() {
 			return task, skipped{reason: "not installed"}

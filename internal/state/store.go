@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -33,9 +34,6 @@ const (
 	maxUnpacked = 1 << 30
 )
 
-// ErrConflict means that another run has written the record since it was read.
-var ErrConflict = errors.New("another run has changed this instance's state")
-
 // A Store reads and writes one instance's state.
 type Store struct {
 	Client          *kube.Client
@@ -45,6 +43,11 @@ type Store struct {
 	stored  []byte // its JSON
 	// Each snapshot is read at most once. They are by [SnapshotRef].
 	payloads, indexes, snapshots sync.Map
+}
+
+// NewStore returns the store of an instance.
+func NewStore(client *kube.Client, instance bundle.Instance) *Store {
+	return &Store{Client: client, Namespace: instance.Namespace, Name: instance.Name}
 }
 
 func (s *Store) ref() kube.Ref { return kube.Secrets.Ref(s.Namespace, "planrun."+s.Name+".state") }
@@ -106,7 +109,7 @@ func (s *Store) Save(ctx context.Context, record *Record) error {
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// The rival may be this very write, whose first reply was lost.
 		if saved, err = s.Client.Get(ctx, s.ref()); err == nil && !bytes.Equal(kube.SecretData(saved)["payload"], payload) {
-			err = ErrConflict
+			err = errors.New("another run has changed this instance's state")
 		}
 	}
 	if err != nil {

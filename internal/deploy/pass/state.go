@@ -38,7 +38,7 @@ type State struct {
 
 func newState(client *kube.Client, mask *secret.Mask, instance bundle.Instance) *State {
 	s := &State{Instance: instance, Client: client, Mask: mask, Record: &state.Record{}, Live: live.NewReader(client, mask), accepted: &sync.Map{}}
-	s.Store = &state.Store{Client: client, Namespace: instance.Namespace, Name: instance.Name}
+	s.Store = state.NewStore(client, instance)
 	s.History = journal.NewHistory(s.Store, s.Record, mask)
 	return s
 }
