@@ -97,6 +97,9 @@ func (o *Operation) Deploys() bool {
 	return o.Restores != 0 || slices.Contains([]string{Init, Update, Delete}, o.Plan.Operation)
 }
 
+// Installs reports whether the operation leaves the instance installed: an init, an update or a rollback.
+func (o *Operation) Installs() bool { return o.Deploys() && !o.Uninstalls() }
+
 // Uninstalls reports whether the operation removes the instance.
 func (o *Operation) Uninstalls() bool { return o.Plan.Operation == Delete || o.Purges }
 

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
-	"github.com/planrun/planrun/internal/deploy/apply"
 	"github.com/planrun/planrun/internal/deploy/guard"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/kube"
@@ -48,7 +46,7 @@ func (d Deployer) Converge(ctx context.Context, b *bundle.Bundle, reinit bool, p
 // skipIfUpToDate returns a [skipped] if update has nothing to do. Either way, it
 // warns of the drift that update would leave as it is.
 func (r *run) skipIfUpToDate(ctx context.Context, s *pass.State, b *bundle.Bundle) error {
-	byUpdate, byInit := standingSteps(s.Record, b.Task(bundle.Init), b.Task(bundle.Update))
+	byUpdate, byInit := driftSteps(s.Record, b.Task(bundle.Init), b.Task(bundle.Update))
 	known := r.knowsInputs(b)
 	unchanged := s.Record.HasDeployed(b.Inputs) || !known // if so, only the objects can tell
 	if !unchanged {
@@ -118,55 +116,4 @@ func (r *run) unlessPending(err error) error {
 		return err
 	}
 	return skipped{reason: fmt.Sprintf("would run %s, which cannot be checked until %s is %s", r.result.Operation, r.pending, until), differs: true}
-}
-
-// Uninstall runs delete, unless nothing of the instance is installed: the steps of
-// a delete, such as a last backup, may need the service that they remove. What an
-// earlier delete left over can still be pruned. pending is as in [Deployer.Converge].
-func (d Deployer) Uninstall(ctx context.Context, b *bundle.Bundle, pending string) (Result, error) {
-	r := d.newRun(b.Instance, bundle.Delete, nil)
-	r.pending, r.skipsOthers = pending, true
-	r.choose = func(ctx context.Context, s *pass.State) (bundle.Task, error) {
-		b, err := r.render(ctx, s, b, bundle.Delete)
-		task := b.Task(bundle.Delete)
-		switch {
-		case err != nil:
-			return task, err
-		case s.Record.IsPresent():
-			return task, nil
-		case d.Prune && len(s.Record.Leftovers) > 0:
-			idle := *task.Plan
-			idle.Steps = nil
-			return bundle.Task{Bundle: b, Operation: bundle.NewOperation(&idle, nil)}, nil
-		case s.Record.Last() == nil:
-			// The record may be lost, or have gone with the namespace halfway through.
-			if remains, err := d.hasRemains(ctx, s, task); remains || err != nil {
-				return task, err
-			}
-		}
-		return task, skipped{reason: "not installed"}
-	}
-	return r.perform(ctx)
-}
-
-// hasRemains reports whether a task would delete an object of the instance's.
-func (d Deployer) hasRemains(ctx context.Context, s *pass.State, task bundle.Task) (bool, error) {
-	p, err := d.newPreview(ctx, s, task, pass.Preflight)
-	if err != nil {
-		return false, err
-	}
-	var refs []kube.Ref
-	for _, step := range task.Steps {
-		if step.Deletes {
-			refs = append(refs, apply.Refs(p.Resolver.Resolved(step))...)
-		}
-	}
-	found, err := p.Live.GetAll(ctx, refs)
-	return slices.ContainsFunc(slices.Collect(maps.Values(found)), func(live *kube.Object) bool { return live != nil && p.Journal.Inventory.Owns(live) }), err
-}
-
-// IsPresent reports whether an instance is installed, wholly or in part.
-func (d Deployer) IsPresent(ctx context.Context, instance bundle.Instance) (bool, error) {
-	s, err := d.read(ctx, instance)
-	return err == nil && s.Record.IsPresent(), err
 }

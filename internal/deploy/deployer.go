@@ -15,7 +15,6 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy/pass"
-	"github.com/planrun/planrun/internal/deploy/revision"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/planfile"
 	"github.com/planrun/planrun/internal/secret"
@@ -138,8 +137,11 @@ func (r *run) render(ctx context.Context, s *pass.State, b *bundle.Bundle, opera
 	if b.Provisional {
 		return b, errors.New("its charts have not been rendered for the cluster")
 	}
-	for i := 0; i < len(operations) && r.Render != nil; i++ {
-		task, err := b.Select(operations[i])
+	if r.Render == nil {
+		return b, nil // the caller has checked it
+	}
+	for _, operation := range operations {
+		task, err := b.Select(operation)
 		if err == nil {
 			err = r.Check(task)
 		}
@@ -148,17 +150,6 @@ func (r *run) render(ctx context.Context, s *pass.State, b *bundle.Bundle, opera
 		}
 	}
 	return b, nil
-}
-
-// Rollback puts back the objects of a revision, or with 0 those of the previous one.
-func (d Deployer) Rollback(ctx context.Context, instance bundle.Instance, number int) (Result, error) {
-	return d.newRun(instance, revision.Rollback, d.restoring(number)).perform(ctx)
-}
-
-func (d Deployer) restoring(number int) chooser {
-	return func(ctx context.Context, s *pass.State) (bundle.Task, error) {
-		return revision.Restore(ctx, s, d.Actions, number)
-	}
 }
 
 // Unprotect lifts the protection from the named claims, or from all of the instance's.

@@ -1,4 +1,4 @@
 package deploy
 
-// StandingSteps is for a test that needs the built-in actions, which import this package.
-var StandingSteps = standingSteps
+// DriftSteps is for a test that needs the built-in actions, which import this package.
+var DriftSteps = driftSteps

@@ -44,9 +44,12 @@ func (d Deployer) CheckExternal(ctx context.Context, instance bundle.Instance, w
 // examineWorkloads fills in the status of an instance that has no record.
 func (d Deployer) examineWorkloads(ctx context.Context, status *Status, workloads []kube.ID) error {
 	slices.SortFunc(workloads, kube.ID.Compare)
-	kinds := []kube.Resource{kube.Deployments, kube.StatefulSets, kube.DaemonSets}
 	for _, id := range workloads {
-		ref := kinds[slices.IndexFunc(kinds, func(kind kube.Resource) bool { return id.Is(kind) })].Ref(id.Namespace, id.Name)
+		resource, err := d.Client.Resource(ctx, id.GroupKind().WithVersion(""))
+		if err != nil {
+			return err
+		}
+		ref := resource.Ref(id.Namespace, id.Name)
 		live, err := d.Client.Get(ctx, ref)
 		if err != nil {
 			return err

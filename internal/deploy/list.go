@@ -104,3 +104,9 @@ func listingOf(ctx context.Context, store *state.Store, record *state.Record, un
 	l.Revision, l.Updated, l.Origin, l.FirstRun = last.Number, last.Started, cmp.Or(record.Current(), last).Origin, record.History[0].Started
 	return l, live.IgnoreForbidden(err)
 }
+
+// IsPresent reports whether an instance is installed, wholly or in part.
+func (d Deployer) IsPresent(ctx context.Context, instance bundle.Instance) (bool, error) {
+	s, err := d.read(ctx, instance)
+	return err == nil && s.Record.IsPresent(), err
+}

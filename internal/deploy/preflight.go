@@ -57,7 +57,7 @@ func (r *run) preflight(ctx context.Context) error {
 	if r.Checkout != nil && !r.DryRun {
 		go r.Checkout() // git answers while the server does
 	}
-	if r.task.Deploys() && !r.task.Uninstalls() && !r.DryRun {
+	if r.task.Installs() && !r.DryRun {
 		// The end of the run needs to know, and here it costs no time.
 		options := r.Options // a copy, as NoResume may be set meanwhile
 		loading.Go(func() {
@@ -160,7 +160,7 @@ func (r *run) showChanges(ctx context.Context) error {
 
 func (r *run) warnOfDroppedValues() {
 	record := r.state.Record
-	if !r.Prune && (!r.task.Deploys() || r.task.Uninstalls()) || r.task.Restores != 0 || !record.Installed {
+	if !r.Prune && !r.task.Installs() || r.task.Restores != 0 || !record.Installed {
 		return
 	}
 	dropped := slices.DeleteFunc(slices.Clone(record.UserValues), func(then string) bool {

@@ -21,8 +21,7 @@ func (r *run) recordSuccess(ctx context.Context) error {
 	if j.Detached() {
 		return nil
 	}
-	installs := r.task.Deploys() && !r.task.Uninstalls()
-	if installs && !j.IsNewRevision() && !revision.IsIntact(ctx, r.state) {
+	if r.task.Installs() && !j.IsNewRevision() && !revision.IsIntact(ctx, r.state) {
 		// Even a run that changes nothing stores the manifests again.
 		if err := j.Intend(ctx); err != nil {
 			return err
@@ -31,7 +30,7 @@ func (r *run) recordSuccess(ctx context.Context) error {
 	var snapshot *state.SnapshotRef
 	saved := false
 	save := func() (err error) {
-		if installs && !saved && j.IsNewRevision() {
+		if r.task.Installs() && !saved && j.IsNewRevision() {
 			saved = true
 			snapshot, err = revision.Save(ctx, p.Pass)
 		}

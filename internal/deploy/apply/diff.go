@@ -41,7 +41,7 @@ func DiffOfReplacing(mask *secret.Mask, live, planned *kube.Object) string {
 	return Diff(mask, &kube.Object{Object: fields}, planned)
 }
 
-// markChanged makes a changed secret show as a change. Where either side of a
+// markChanged makes a changed secret show as a change. Where a new
 // string holds a secret, it hides all of the old one, which may hold an earlier
 // secret that the mask has never seen.
 func markChanged(before, after, shownBefore, shownAfter any) (old, fresh any) {

@@ -55,7 +55,7 @@ func RememberImages(p *pass.Pass) {
 func wantedImages(p *pass.Pass) map[string]map[string]string {
 	wanted := map[string]map[string]string{}
 	for _, step := range p.Task.Steps {
-		if !p.Task.Deploys() || p.Task.Uninstalls() || !step.Creates || step.Transient {
+		if !p.Task.Installs() || !step.Creates || step.Transient {
 			continue
 		}
 		for _, object := range apply.Only(p.Resolver.Resolved(step), func(id kube.ID) bool { return !id.Is(kube.Jobs) }) {

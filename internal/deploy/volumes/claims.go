@@ -5,7 +5,6 @@ package volumes
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/planrun/planrun/internal/kube"
@@ -42,26 +41,6 @@ func ClaimID(object *kube.Object) kube.ID {
 // VolumeRef refers to a claim's volume. Its name is empty until the claim is bound.
 func VolumeRef(claim *kube.Object) kube.Ref {
 	return kube.Volumes.Ref("", kube.Field[string](claim, "spec", "volumeName"))
-}
-
-// TemplateOf returns the claim template from which a StatefulSet makes a claim of
-// this name, and for which pod. It is nil if the StatefulSet makes no such claim.
-func TemplateOf(set *kube.Object, claim string) (template *kube.Object, ordinal int64) {
-	for _, item := range kube.Field[[]any](set, "spec", "volumeClaimTemplates") {
-		fields, _ := item.(map[string]any)
-		template = &kube.Object{Object: fields}
-		suffix, matches := strings.CutPrefix(claim, template.GetName()+"-"+set.GetName()+"-")
-		if ordinal, err := strconv.ParseInt(suffix, 10, 64); matches && err == nil {
-			return template, ordinal
-		}
-	}
-	return nil, 0
-}
-
-// Makes reports whether a StatefulSet makes a claim of this name.
-func Makes(set *kube.Object, claim string) bool {
-	template, _ := TemplateOf(set, claim)
-	return template != nil
 }
 
 func findClaim(objects []*kube.Object, name string) *kube.Object {

@@ -78,9 +78,9 @@ func (x *Index) storage(ctx context.Context) ([]*kube.Object, error) {
 	var claimsErr error
 	var listing sync.WaitGroup
 	listing.Go(func() { claims, claimsErr = x.live.Claims(ctx, x.task.Namespace) })
-	volumes, volumesErr := x.live.List(ctx, kube.Volumes, "", namespaceLabel+"="+x.task.Namespace)
+	volumes, volumesErr := Marked(ctx, x.live, x.task.Namespace)
 	listing.Wait()
-	return slices.Concat(claims, volumes), errors.Join(live.IgnoreForbidden(claimsErr), live.IgnoreForbidden(volumesErr))
+	return slices.Concat(claims, volumes), errors.Join(live.IgnoreForbidden(claimsErr), volumesErr)
 }
 
 // secretsOf names the Secrets that the data of a claim or volume was written with.

@@ -10,12 +10,12 @@ import (
 	"github.com/planrun/planrun/internal/state"
 )
 
-// standingSteps returns steps that hold in place what an instance's plans leave
+// driftSteps returns steps that hold in place what an instance's plans leave
 // behind: first what update keeps, and then what only init does.
 //
 // A preview of update itself could not tell drift. A plan that runs a Job, or
 // deletes an object and makes it again, always has something to do.
-func standingSteps(record *state.Record, init, update bundle.Task) (byUpdate, byInit []engine.Step) {
+func driftSteps(record *state.Record, init, update bundle.Task) (byUpdate, byInit []engine.Step) {
 	afterInit, afterUpdate := init.Outcome(), update.Outcome()
 	inForce := afterUpdate
 	if last := record.LastDeploy(); last != nil && last.Operation == bundle.Init {

@@ -28,7 +28,7 @@ func describe(steps []engine.Step) string {
 	return strings.Join(lines, ", ")
 }
 
-func TestStandingStepsHoldWhatThePlansLeaveBehind(t *testing.T) {
+func TestDriftStepsHoldWhatThePlansLeaveBehind(t *testing.T) {
 	type steps = []engine.Step
 	a, b := bundletest.Object(kube.ConfigMaps, "a"), bundletest.Object(kube.ConfigMaps, "b")
 	on := func(action, file string, objects ...*kube.Object) engine.Step {
@@ -69,7 +69,7 @@ func TestStandingStepsHoldWhatThePlansLeaveBehind(t *testing.T) {
 				Inventory: []state.Entry{{ID: kube.IDOf(a)}},
 				History:   []state.Revision{{Operation: c.last, Deploys: true, Status: engine.Done}},
 			}
-			byUpdate, byInit := deploy.StandingSteps(record, plans.Task(bundle.Init), plans.Task(bundle.Update))
+			byUpdate, byInit := deploy.DriftSteps(record, plans.Task(bundle.Init), plans.Task(bundle.Update))
 			if describe(byUpdate) != c.byUpdate || describe(byInit) != c.byInit {
 				t.Errorf("got %q by update and %q by init, want %q and %q", describe(byUpdate), describe(byInit), c.byUpdate, c.byInit)
 			}
