@@ -83,17 +83,26 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: retrier{transport: transport}})
+	client, err := (&Client{config: config, transport: transport, discovery: &sync.Map{}}).through(retrier{transport: transport})
 	if err != nil {
 		return nil, err
 	}
-	server := raw.Get().AbsPath().URL()
+	server := client.rest.Get().AbsPath().URL()
 	server.User = nil
-	address := strings.TrimSuffix(server.String(), "/")
-	return &Client{
-		Target: address, Server: address,
-		config: config, rest: raw, dynamic: dynamic.New(raw), transport: transport, discovery: &sync.Map{},
-	}, nil
+	client.Server = strings.TrimSuffix(server.String(), "/")
+	client.Target = client.Server
+	return client, nil
+}
+
+// through returns a copy of the client that sends its requests another way.
+func (c *Client) through(sender http.RoundTripper) (*Client, error) {
+	raw, err := rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: sender})
+	if err != nil {
+		return nil, err
+	}
+	client := *c
+	client.rest, client.dynamic = raw, dynamic.New(raw)
+	return &client, nil
 }
 
 // A Fence is called just before each attempt at a write. If it returns an error, the write is not sent.
@@ -101,13 +110,9 @@ type Fence func(context.Context) error
 
 // Fenced returns a client that shares the connection, and writes only what the fence lets through.
 func (c *Client) Fenced(fence Fence) (*Client, error) {
-	raw, err := rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: retrier{c.transport, fence}})
-	if err != nil {
-		return nil, err
-	}
 	client := *c
-	client.rest, client.dynamic, client.fence = raw, dynamic.New(raw), fence
-	return &client, nil
+	client.fence = fence
+	return client.through(retrier{c.transport, fence})
 }
 
 // ID returns the UID of the kube-system namespace, which no other cluster shares.

@@ -78,8 +78,8 @@ func (c *Client) findResource(ctx context.Context, kind schema.GroupVersionKind,
 	return Resource{}, missing
 }
 
-// DeletableResources lists every resource whose objects can be deleted. It reads every
-// API group, so it is only for the guard on deleting a namespace.
+// DeletableResources lists every resource whose objects can be deleted. It is slow, as it
+// reads every API group.
 func (c *Client) DeletableResources(ctx context.Context) ([]Resource, error) {
 	found, err := c.discover(ctx, "/apis", true)
 	if err != nil {

@@ -32,9 +32,6 @@ func Annotation(object *Object, key string) string {
 	return Field[string](object, "metadata", "annotations", key)
 }
 
-// KeptByHelm reports whether a chart asks that the object outlive its release.
-func KeptByHelm(object *Object) bool { return Annotation(object, "helm.sh/resource-policy") == "keep" }
-
 // PodSpec returns the spec of a pod, or of a workload's pods.
 func PodSpec(object *Object) corev1.PodSpec {
 	if IDOf(object).Is(Pods) {
@@ -75,21 +72,26 @@ func ListAnnotation(object *Object, key string) []string {
 	return strings.FieldsFunc(Annotation(object, key), func(r rune) bool { return r == ',' })
 }
 
-// Counterpart finds the item of a list that stands for the one at an index of another
-// list: the one at that index, unless its name is another. It is nil if that is unclear.
+// Counterpart finds the item of a list that stands for the one at an index of another list: the
+// one at that index, unless its name is another. Only then does it search. It is nil if that is unclear.
 func Counterpart(item any, index int, items []any) any {
-	nameOf := func(item any) string {
-		fields, _ := item.(map[string]any)
-		name, _ := fields["name"].(string)
-		return name
+	name := nameOf(item)
+	if index < len(items) && nameOf(items[index]) == name {
+		return items[index]
+	}
+	if name == "" {
+		return nil
 	}
 	// Names need not be unique: several mounts may name one volume.
-	alike := slices.DeleteFunc(slices.Clone(items), func(other any) bool { return nameOf(other) != nameOf(item) })
-	switch {
-	case index < len(items) && nameOf(items[index]) == nameOf(item):
-		return items[index]
-	case len(alike) == 1 && nameOf(item) != "":
-		return alike[0]
+	isNamed := func(other any) bool { return nameOf(other) == name }
+	if i := slices.IndexFunc(items, isNamed); i >= 0 && !slices.ContainsFunc(items[i+1:], isNamed) {
+		return items[i]
 	}
 	return nil
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
 }

@@ -14,6 +14,9 @@ func helmList(object *Object, key string) (words []string) {
 	return words
 }
 
+// KeptByHelm reports whether a chart asks that the object outlive its release.
+func KeptByHelm(object *Object) bool { return Annotation(object, "helm.sh/resource-policy") == "keep" }
+
 // IsHook reports whether an object, which may be nil, is a Helm hook.
 func IsHook(object *Object) bool { return Annotation(object, "helm.sh/hook") != "" }
 

@@ -10,6 +10,14 @@ import (
 
 // The server has no reason codes for these refusals, so they are told by its words.
 
+const (
+	typeMismatchMessage    = "failed to convert new object"
+	schemaViolationMessage = "failed to create typed"
+	// These two mean that the object's managed fields are of an API version that its new form does not fit.
+	pruneFailureMessage    = "failed to prune fields"
+	undeclaredFieldMessage = "field not declared in schema"
+)
+
 var immutability = regexp.MustCompile(`immutable|updates to .* are forbidden|(may not|cannot|can not) (change|be changed|be updated)`)
 
 func says(err error, phrases ...string) bool {
@@ -25,6 +33,15 @@ func says(err error, phrases ...string) bool {
 func IsImmutable(err error) bool {
 	return apierrors.IsInvalid(err) && immutability.MatchString(err.Error())
 }
+
+// IsSchemaViolation reports whether err says that an object has a field or a type that its kind lacks.
+func IsSchemaViolation(err error) bool { return says(err, schemaViolationMessage) }
+
+// IsTypeMismatch reports whether err says that some value does not fit its field.
+func IsTypeMismatch(err error) bool { return says(err, typeMismatchMessage) }
+
+// IsWebhookDown reports whether err says that a webhook did not answer.
+func IsWebhookDown(err error) bool { return says(err, "failed calling webhook") }
 
 // IsOverQuota reports whether err says that a ResourceQuota has no room.
 func IsOverQuota(err error) bool { return apierrors.IsForbidden(err) && says(err, "exceeded quota") }

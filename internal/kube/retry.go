@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -86,53 +85,24 @@ func isPermanent(err error) bool {
 // transientError returns the error that a reply reports, if a retry may succeed.
 func transientError(response *http.Response, body []byte, options RequestOptions) error {
 	code := response.StatusCode
-	// A new namespace refuses pods until its controllers have caught up with it.
-	tooEarly := code == http.StatusForbidden && !options.FailFast &&
-		(bytes.Contains(body, []byte(`serviceaccount \"default\" not found`)) || bytes.Contains(body, []byte("status unknown for quota")))
-	if !tooEarly && code != http.StatusTooManyRequests && (code < 500 || code == http.StatusNotImplemented) {
+	if code != http.StatusForbidden && code != http.StatusTooManyRequests && (code < 500 || code == http.StatusNotImplemented) {
 		return nil
 	}
 	var status metav1.Status
 	_ = json.Unmarshal(body, &status) // a proxy's error page has no message
-	if strings.Contains(status.Message, "disruption budget") {
-		return nil // the caller retries a refused eviction itself
-	}
-	for _, message := range badRequestMessages {
-		if strings.Contains(status.Message, message) {
-			return nil
-		}
-	}
 	err := fmt.Errorf("the server answered %s", strings.TrimSuffix(response.Status+": "+status.Message, ": "))
-	if options.FailFast && IsWebhookDown(err) {
+	switch {
+	case code == http.StatusForbidden && (options.FailFast || !IsNamespaceNotReady(err)),
+		says(err, "disruption budget"), // the caller retries a refused eviction itself
+		says(err, badRequestMessages...),
+		options.FailFast && IsWebhookDown(err):
 		return nil
 	}
 	return err
 }
-
-// Parts of the API server's messages, for errors that have no reason code.
-const (
-	typeMismatchMessage    = "failed to convert new object"
-	schemaViolationMessage = "failed to create typed"
-	// These two mean that the object's managed fields are of an API version that its new form does not fit.
-	pruneFailureMessage    = "failed to prune fields"
-	undeclaredFieldMessage = "field not declared in schema"
-)
 
 // badRequestMessages come with a 500, although the request is what is wrong.
 var badRequestMessages = []string{
 	"denied the request", schemaViolationMessage, typeMismatchMessage, pruneFailureMessage, undeclaredFieldMessage,
 	"request is too large", "larger than max", "more than one PodDisruptionBudget",
 }
-
-// IsSchemaViolation reports whether err says that an object has a field or a type that its kind lacks.
-func IsSchemaViolation(err error) bool {
-	return err != nil && strings.Contains(err.Error(), schemaViolationMessage)
-}
-
-// IsTypeMismatch reports whether err says that some value does not fit its field.
-func IsTypeMismatch(err error) bool {
-	return err != nil && strings.Contains(err.Error(), typeMismatchMessage)
-}
-
-// IsWebhookDown reports whether err says that a webhook did not answer.
-func IsWebhookDown(err error) bool { return strings.Contains(err.Error(), "failed calling webhook") }
