@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -43,14 +42,8 @@ type sopsValue struct {
 
 var errNotSet = errors.New("is not set")
 
-// sources counts those that are given.
-func (c credential) sources() (count int) {
-	for _, given := range []bool{c.FromEnv != "", c.FromFile != "", c.FromAge != "", c.FromSOPS != nil, c.FromCommand != nil} {
-		if given {
-			count++
-		}
-	}
-	return count
+func (c credential) sources() int {
+	return countGiven(c.FromEnv != "", c.FromFile != "", c.FromAge != "", c.FromSOPS != nil, c.FromCommand != nil)
 }
 
 func (c credential) needsKey() bool {
@@ -81,13 +74,6 @@ func (c credential) read(ctx context.Context, dir string) ([]byte, error) {
 		err = fmt.Errorf("%s is empty", path)
 	}
 	return content, err
-}
-
-func inDir(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 // withoutLineEnd drops the line end that an editor or a command leaves after a token.

@@ -4,9 +4,6 @@ import (
 	"context"
 
 	"github.com/planrun/planrun/engine"
-	"github.com/planrun/planrun/internal/deploy/apply"
-	"github.com/planrun/planrun/internal/deploy/guard"
-	"github.com/planrun/planrun/internal/kube"
 )
 
 func deleteAction() engine.Action {
@@ -24,7 +21,5 @@ func deleteObjects(ctx context.Context, s stepRun, _ noParams) ([]engine.Change,
 	if err != nil {
 		return nil, err
 	}
-	return s.Deleter.All(ctx, objects, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
-		return s.Deleter.Delete(ctx, object.Ref, live, guard.ByStep)
-	})
+	return s.Deleter.All(ctx, objects, s.Deleter.ByStep)
 }

@@ -32,7 +32,7 @@ func fetchAction() engine.Action {
 func fetch(ctx context.Context, host remote, call *engine.Call, params fetchParams) (engine.Result, error) {
 	content, err := host.run(ctx, ssh.Command{Script: `cat -- "$FILE"`, Env: map[string]string{"FILE": params.Path}, Secret: params.Secret})
 	if err == nil && params.To != "" {
-		err = private.Write(local(call.Plan, params.To), []byte(content))
+		err = private.Write(inDir(call.Plan.Dir, params.To), []byte(content))
 	}
 	if err != nil {
 		return engine.Result{}, err

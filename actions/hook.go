@@ -9,7 +9,6 @@ import (
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy/apply"
-	"github.com/planrun/planrun/internal/deploy/guard"
 	"github.com/planrun/planrun/internal/health"
 	"github.com/planrun/planrun/internal/kube"
 )
@@ -41,9 +40,7 @@ func runHooks(ctx context.Context, s stepRun, _ noParams) (changes []engine.Chan
 		return changes, cmp.Or(err, ctx.Err())
 	}
 	return changes, cmp.Or(err, s.Writer.Afterwards(func() error {
-		_, err := s.Deleter.All(ctx, finished, func(ctx context.Context, hook *apply.Object, live *kube.Object) (engine.Change, error) {
-			return s.Deleter.Delete(ctx, hook.Ref, live, guard.ByStep)
-		})
+		_, err := s.Deleter.All(ctx, finished, s.Deleter.ByStep)
 		return err
 	}))
 }

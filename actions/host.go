@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/deploy/pass"
@@ -179,14 +178,6 @@ func (a hostAction[P]) with(call *engine.Call, work func(remote, P) error) error
 		return fmt.Errorf("%s: %w", common.Host, err)
 	}
 	return nil
-}
-
-// local resolves the path of a file on this machine.
-func local(plan *engine.Plan, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(plan.Dir, path)
 }
 
 // NeedCluster reports whether any step of the plan needs Kubernetes. A plan of

@@ -1,9 +1,7 @@
 package actions
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -96,25 +94,6 @@ func checkFile(step *engine.Step, use fileUse) error {
 		return errors.New("it takes no `file`")
 	}
 	return bundle.CheckFile(step.File)
-}
-
-// decodeParams refuses a key that P lacks. A reference that is not resolved yet
-// reads as its placeholder.
-func decodeParams[P any](raw map[string]any) (params P, err error) {
-	encoded, err := json.Marshal(raw)
-	if err != nil {
-		return params, fmt.Errorf("params: %w", err)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&params)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return params, fmt.Errorf("params.%s must be of type %s", mismatch.Field, mismatch.Type)
-	}
-	if err != nil {
-		return params, fmt.Errorf("params: %s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return params, nil
 }
 
 // summarize counts changes by verb. A step that kept all its objects was skipped.

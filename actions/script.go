@@ -31,7 +31,7 @@ func scriptName(step *engine.Step, _ scriptParams) string {
 }
 
 func checkScript(step *engine.Step, params scriptParams) error {
-	if !exactlyOne(step.File != nil, params.Run != "") {
+	if countGiven(step.File != nil, params.Run != "") != 1 {
 		return errors.New("it needs one of `file` and params.run")
 	}
 	variable := regexp.MustCompile(`^[A-Za-z_]\w*$`)

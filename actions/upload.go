@@ -47,7 +47,7 @@ func uploadAction() engine.Action {
 			if params.Source == "" {
 				return nil
 			}
-			return []string{local(plan, params.Source)}
+			return []string{inDir(plan.Dir, params.Source)}
 		},
 	}
 }
@@ -64,21 +64,11 @@ func checkUpload(step *engine.Step, params uploadParams) error {
 	if params.Path == "" {
 		return errors.New("it needs params.path")
 	}
-	if !exactlyOne(step.File != nil, params.Content != nil, params.Source != "") {
+	if countGiven(step.File != nil, params.Content != nil, params.Source != "") != 1 {
 		return errors.New("it needs one of `file`, params.content and params.source")
 	}
 	_, err := params.mode()
 	return err
-}
-
-func exactlyOne(given ...bool) bool {
-	count := 0
-	for _, is := range given {
-		if is {
-			count++
-		}
-	}
-	return count == 1
 }
 
 // withContent opens what a step uploads.
@@ -89,7 +79,7 @@ func withContent(call *engine.Call, params uploadParams, use func(io.ReadSeeker)
 	case params.Content != nil:
 		return use(strings.NewReader(*params.Content))
 	}
-	path := local(call.Plan, params.Source)
+	path := inDir(call.Plan.Dir, params.Source)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}

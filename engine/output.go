@@ -1,6 +1,11 @@
 package engine
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/planrun/planrun/internal/text"
+)
 
 // An OutputRef stands in a step's params for a value that only the run can
 // know: the output Key of the earlier step whose ID is Step.
@@ -17,31 +22,15 @@ func (r OutputRef) MarshalText() ([]byte, error) { return []byte(r.String()), ni
 // substitute copies params, putting what resolve returns in place of each reference.
 func substitute(params map[string]any, resolve func(OutputRef) (string, error)) (map[string]any, error) {
 	var firstErr error
-	var visit func(value any) any
-	visit = func(value any) any {
-		switch value := value.(type) {
-		case OutputRef:
-			text, err := resolve(value)
-			if firstErr == nil {
-				firstErr = err
-			}
-			return text
-		case []any:
-			items := make([]any, len(value))
-			for i, item := range value {
-				items[i] = visit(item)
-			}
-			return items
-		case map[string]any:
-			fields := make(map[string]any, len(value))
-			for key, field := range value {
-				fields[key] = visit(field)
-			}
-			return fields
+	resolved, _ := text.MapScalars(params, func(value any) any {
+		ref, isRef := value.(OutputRef)
+		if !isRef {
+			return value
 		}
-		return value
-	}
-	resolved, _ := visit(params).(map[string]any)
+		output, err := resolve(ref)
+		firstErr = cmp.Or(firstErr, err)
+		return output
+	}).(map[string]any)
 	return resolved, firstErr
 }
 

@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/live"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/planfile"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // fieldsNamed bounds the fields that are named for one object.
@@ -134,8 +134,5 @@ func (t *target) moved(then planfile.Object, live *kube.Object, plan *planfile.P
 	if len(fields) == 0 {
 		return ""
 	}
-	if more := len(fields) - fieldsNamed; more > 0 {
-		fields = append(fields[:fieldsNamed], fmt.Sprintf("and %d more", more))
-	}
-	return "has moved: " + strings.Join(fields, ", ")
+	return "has moved: " + strings.Join(text.FirstFew(fields, fieldsNamed), ", ")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/planfile"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // movesListed bounds the lines of a [StaleError].
@@ -27,11 +28,7 @@ type StaleError struct {
 }
 
 func (e *StaleError) Error() string {
-	lines := slices.Clone(e.Moved[:min(len(e.Moved), movesListed)])
-	if more := len(e.Moved) - movesListed; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
-	}
-	return "the plan is stale:\n  " + strings.Join(lines, "\n  ") + "\nmake a new plan, and review that"
+	return "the plan is stale:\n  " + strings.Join(text.FirstFew(e.Moved, movesListed), "\n  ") + "\nmake a new plan, and review that"
 }
 
 // A SavedRun is one instance's part of a saved plan, ready to be carried out.

@@ -72,7 +72,7 @@ func (s Store) Read(ctx context.Context) (*Release, error) {
 		return nil, fmt.Errorf("%s holds no Helm release that planrun can read: %w", ref, err)
 	}
 	release := &Release{Name: s.Name, Namespace: s.Namespace, Chart: stored.Chart.Metadata.Name, Version: stored.Chart.Metadata.Version, Revision: numberOf(chosen)}
-	release.Values, release.Withheld = withhold(stored.Config, stored.secretData())
+	release.Values, release.Withheld = stored.Config, withhold(stored.Config, stored.secretData())
 	return release, nil
 }
 

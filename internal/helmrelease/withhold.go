@@ -45,10 +45,10 @@ type withheld string
 func (withheld) MarshalText() ([]byte, error) { return []byte(secret.Placeholder), nil }
 
 // withhold replaces, in place, each value that may be a secret, and lists their paths.
-func withhold(values map[string]any, secretData []string) (_ map[string]any, paths []string) {
+func withhold(values map[string]any, secretData []string) (paths []string) {
 	secret.Withhold(values, secretData, func(path string) any {
 		paths = append(paths, path)
 		return withheld(path)
 	})
-	return values, paths
+	return paths
 }

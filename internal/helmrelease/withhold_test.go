@@ -26,12 +26,12 @@ tolerations: [{key: shown, operator: Exists}]
 topologyKey: shown`), &stored.Config); err != nil {
 		t.Fatal(err)
 	}
-	values, paths := withhold(stored.Config, stored.secretData())
+	paths := withhold(stored.Config, stored.secretData())
 	want := "args[0] auth.adminPassword auth.apiKey env[0].value held[0] held[1] held[2] secrets.db tls.key url"
 	if diff := cmp.Diff(want, strings.ReplaceAll(strings.Join(paths, " "), "values.", "")); diff != "" {
 		t.Error(diff)
 	}
-	release := &Release{Name: "shop", Values: values}
+	release := &Release{Name: "shop", Values: stored.Config}
 	encoded, err := json.Marshal(release)
 	if printed := release.Nickel() + string(encoded); err != nil || strings.Contains(printed, "hidden") || strings.Contains(printed, "4711") {
 		t.Errorf("%v:\n%s", err, printed)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/planrun/planrun/internal/text"
 )
 
 // podTemplatePaths says where each built-in kind keeps a pod's metadata and spec.
@@ -36,7 +38,8 @@ func WithoutDuplicates(manifest *Object) *Object {
 	if IDOf(manifest).Is(CRDs) {
 		return manifest // it has none of these lists, and is slow to copy
 	}
-	result := &Object{Object: copyRecords(manifest.Object).(map[string]any)}
+	// Unlike DeepCopy, this accepts any scalar.
+	result := &Object{Object: text.MapScalars(manifest.Object, func(scalar any) any { return scalar }).(map[string]any)}
 	kind := IDOf(manifest).GroupKind()
 
 	dedupeMetadata(Field[map[string]any](result, "metadata"))
@@ -52,25 +55,6 @@ func WithoutDuplicates(manifest *Object) *Object {
 		return manifest
 	}
 	return result
-}
-
-// copyRecords copies maps and lists. Unlike DeepCopy, it accepts any scalar.
-func copyRecords(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		fields := maps.Clone(value)
-		for key, field := range fields {
-			fields[key] = copyRecords(field)
-		}
-		return fields
-	case []any:
-		items := slices.Clone(value)
-		for i, item := range items {
-			items[i] = copyRecords(item)
-		}
-		return items
-	}
-	return value
 }
 
 func dedupeMetadata(metadata map[string]any) {

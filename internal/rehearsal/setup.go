@@ -36,7 +36,7 @@ func setUp(ctx context.Context, client *kube.Client, c taskserv.Case, loaded *ta
 	}
 	for _, document := range file.Documents {
 		if err := create(ctx, client, &kube.Object{Object: document.Content}, loaded); err != nil {
-			return fmt.Errorf("%s:%d: %w", file.Path, document.Line, err)
+			return fmt.Errorf("%s: %w", bundle.Where(file, document), err)
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/planrun/planrun/internal/deploy/volumes"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/state"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // othersShown bounds the objects that a refusal names.
@@ -130,14 +130,11 @@ func (g Guard) refuseFor(d deletion, others []string) error {
 		return nil
 	}
 	slices.Sort(others)
-	if more := len(others) - othersShown; more > 0 {
-		others = append(others[:othersShown], fmt.Sprintf("and %d more", more))
-	}
 	advice := "remove them, or the 'delete step"
 	if g.Task.Purges {
 		advice = "it is left to them"
 	}
-	return d.refuse(HoldsOthers, "it holds objects that are not %s's: %s; %s", g.Task.Instance, strings.Join(others, ", "), advice)
+	return d.refuse(HoldsOthers, "it holds objects that are not %s's: %s; %s", g.Task.Instance, strings.Join(text.FirstFew(others, othersShown), ", "), advice)
 }
 
 // CheckOwnNamespace comes before the instance's own namespace is deleted. The

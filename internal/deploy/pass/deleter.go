@@ -41,6 +41,11 @@ func (d *Deleter) Delete(ctx context.Context, ref kube.Ref, live *kube.Object, c
 	})
 }
 
+// ByStep is the [Work] of a step that deletes its objects.
+func (d *Deleter) ByStep(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
+	return d.Delete(ctx, object.Ref, live, guard.ByStep)
+}
+
 func (d *Deleter) remove(ctx context.Context, ref kube.Ref, live *kube.Object, cause guard.Cause) error {
 	if live.GetDeletionTimestamp() != nil {
 		return d.pass.Journal.Intend(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/kube"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // How many of a step's faults are shown, and how many more objects are named for one cause.
@@ -100,11 +101,8 @@ func withOthers(err error, others []kube.ID) error {
 			names = append(names, id.String())
 		}
 	}
-	if more := len(names) - objectsShown; more > 0 {
-		names = append(names[:objectsShown], fmt.Sprintf("and %d more", more))
-	}
 	if names == nil {
 		return err
 	}
-	return fmt.Errorf("%w\nthe same goes for %s", err, strings.Join(names, ", "))
+	return fmt.Errorf("%w\nthe same goes for %s", err, strings.Join(text.FirstFew(names, objectsShown), ", "))
 }

@@ -82,16 +82,13 @@ func (a action) Run(ctx context.Context, call *engine.Call) (engine.Result, erro
 }
 
 func deleteAll(ctx context.Context, p *pass.Pass, objects []*apply.Object) ([]engine.Change, error) {
-	return p.Deleter.All(ctx, objects, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
-		return p.Deleter.Delete(ctx, object.Ref, live, guard.ByStep)
-	})
+	return p.Deleter.All(ctx, objects, p.Deleter.ByStep)
 }
 
 // deleteUnlessShared is for CRDs and namespaces, which others may have come to use.
 func deleteUnlessShared(ctx context.Context, p *pass.Pass, objects []*apply.Object) ([]engine.Change, error) {
 	return p.Deleter.All(ctx, objects, func(ctx context.Context, object *apply.Object, live *kube.Object) (engine.Change, error) {
-		change, err := p.Deleter.Delete(ctx, object.Ref, live, guard.ByStep)
-		return keptIfRefused(change, err)
+		return keptIfRefused(p.Deleter.ByStep(ctx, object, live))
 	})
 }
 
