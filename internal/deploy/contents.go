@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/deploy/apply"
@@ -133,6 +135,16 @@ func learnSecrets(ctx context.Context, s *pass.State, snapshots ...*state.Snapsh
 			secrets = append(secrets, kube.Secrets.Ref(entry.Namespace, entry.Name))
 		}
 	}
-	_, err := s.Live.GetAll(ctx, secrets)
+	// The inventory leaves out a chart's hooks.
+	listed, err := s.Client.Metadata(ctx, kube.Secrets, s.Namespace, metav1.ListOptions{})
+	if live.IgnoreForbidden(err) != nil {
+		return err
+	}
+	for _, item := range listed {
+		if item.Annotations[bundle.OwnerAnnotation] == s.String() {
+			secrets = append(secrets, kube.Secrets.Ref(s.Namespace, item.Name))
+		}
+	}
+	_, err = s.Live.GetAll(ctx, secrets)
 	return live.IgnoreForbidden(err)
 }

@@ -152,3 +152,15 @@ func TestStatusGivesALineAServiceAndDetailsOnlyOfTrouble(t *testing.T) {
 	p.environments(`a = app { name = "a", port = 99999 }, b = app { name = "b", selector = "b" } & { requires = ["a"] }`, `name = "$NS"`)
 	p.fails("up").says(": 1 failed (a), 1 skipped (b)")
 }
+
+func TestLogsOfAFailedHookHideTheSecretOfAnother(t *testing.T) {
+	p := newProject(t)
+	p.chart("hooks.yaml", `apiVersion: v1
+kind: Secret
+metadata: {name: database, annotations: {helm.sh/hook: pre-install}}
+stringData: {password: w7Kq2-hooked}
+`+job("migrate", hook("pre-install", 1, ""), `crash, sandbox.planrun/log: "cannot log in with w7Kq2-hooked"`))
+	p.release("shop", "")
+	p.fails("up").omits("w7Kq2-hooked")
+	p.must("logs @shop").says("cannot log in with").omits("w7Kq2-hooked")
+}
