@@ -12,7 +12,6 @@ import (
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/cluster"
 	"github.com/planrun/planrun/internal/cluster/server"
-	"github.com/planrun/planrun/internal/cluster/topology"
 )
 
 const tokenVariable = "PLANRUN_SERVE_TOKEN"
@@ -52,7 +51,7 @@ func (a *app) serve(ctx context.Context, file string, options cluster.Options, e
 	note := func(message string) {
 		options.Report(engine.Event{Type: engine.EventNote, Time: time.Now(), Message: message})
 	}
-	s, err := server.New(ctx, server.Options{Token: token, Open: open, Log: note, Mask: a.mask, Show: func(plan topology.Plan) { a.printPlan(a.progress, plan) }})
+	s, err := server.New(ctx, server.Options{Token: token, Open: open, Log: note, Mask: a.mask, Show: a.showPlan})
 	if err != nil {
 		return badInput(err)
 	}

@@ -158,7 +158,7 @@ func (c *Cluster) declareAdded(ctx context.Context, pools map[string]addedPool) 
 // saveAdditions records a change in the state, and then in the cluster, through a server
 // that stays. It forgets the machines that are gone, and pools with nothing left.
 func (c *Cluster) saveAdditions(ctx context.Context, next additions) error {
-	err := c.store.write(func(s *state) error {
+	err := c.store.write(func(s *state) {
 		next.Leaving = slices.DeleteFunc(next.Leaving, func(name string) bool { return s.find(name) == nil })
 		maps.DeleteFunc(next.Pools, func(name string, pool addedPool) bool {
 			return pool.Replicas == 0 && !slices.ContainsFunc(s.Machines, func(r record) bool {
@@ -167,7 +167,6 @@ func (c *Cluster) saveAdditions(ctx context.Context, next additions) error {
 		})
 		next.Revision = max(s.Added.Revision+1, time.Now().Unix())
 		s.Added = next
-		return nil
 	})
 	if err != nil {
 		return err

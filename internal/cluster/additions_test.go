@@ -22,7 +22,7 @@ func TestEveryRecordOfAddedMachinesIsRead(t *testing.T) {
 	check(t, stored.read())
 	applied, _ := stored.readSettings()
 	copied.state = stored.state
-	check(t, copied.write(func(*state) error { return nil }))
+	check(t, copied.write(func(*state) {}))
 	check(t, copied.saveSettings(applied))
 	for _, name := range []string{"state.json", settingsFile} {
 		if diff := cmp.Diff(string(read(stored, name)), string(read(copied, name))); diff != "" {

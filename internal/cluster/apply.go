@@ -44,10 +44,10 @@ func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 		}
 	}
 	return forEachMachine(fresh, func(step topology.Step) error {
-		s, p := c.placeholderMachine(step.Pool), c.newProcedure(step.Machine, "check")
-		s.name, s.address = step.Machine, cmp.Or(c.free[step.Host].Address, s.address)
-		c.hosts.Name(s.name, c.declaration.Hosts[step.Host].Target)
-		err := p.operations(ctx, s, "check")
+		m, p := c.placeholderMachine(step.Pool), c.newProcedure(step.Machine, "check")
+		m.name, m.address = step.Machine, cmp.Or(c.free[step.Host].Address, m.address)
+		c.hosts.Name(m.name, c.declaration.Hosts[step.Host].Target)
+		err := p.operations(ctx, m, "check")
 		if err == nil {
 			err = p.run(ctx, nil)
 		}
@@ -59,8 +59,8 @@ func (c *Cluster) checkHosts(ctx context.Context, plan topology.Plan) error {
 }
 
 // Apply reconciles the machines with the declaration, and returns once every Node is
-// Ready and the pod network works. It shows each plan before running it, and returns the path of the kubeconfig
-// that it saved, if any.
+// Ready and the pod network works. It shows each plan before running it, and returns
+// the path of the kubeconfig that it saved, if any.
 func (c *Cluster) Apply(ctx context.Context, show func(topology.Plan)) (kubeconfig string, err error) {
 	ctx, unlock, err := c.lock(ctx, "apply")
 	if err != nil {

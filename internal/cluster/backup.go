@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,9 +64,9 @@ func (c *Cluster) Backup(ctx context.Context, path string) (Saved, error) {
 	case err != nil:
 		return Saved{}, err
 	case !c.store.state.Initialized:
-		return Saved{}, fmt.Errorf("there is no cluster %s yet: run `planrun cluster apply`", c.Name)
+		return Saved{}, c.noClusterError()
 	case c.server == "":
-		return Saved{}, errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.apiErr)
+		return Saved{}, c.apiDownError()
 	}
 	c.backupPath = path
 	if err := c.perform(ctx, topology.BackupStep(c.server, "")); err != nil {

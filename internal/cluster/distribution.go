@@ -32,15 +32,15 @@ func (c *Cluster) placeholderMachine(pool string) machineParams {
 
 func providerID(cluster, machine string) string { return "planrun://" + cluster + "/" + machine }
 
-func (c *Cluster) request(s machineParams) taskserv.Request {
+func (c *Cluster) request(m machineParams) taskserv.Request {
 	d := c.declaration
 	var servers []any
-	for _, address := range s.servers {
+	for _, address := range m.servers {
 		servers = append(servers, address)
 	}
 	machine := map[string]any{
-		"name": s.name, "control_plane": s.pool == topology.ControlPlane, "provider_id": providerID(d.Name, s.name),
-		"address": s.address, "address_taken": s.addressTaken, "public_address": cmp.Or(s.publicAddress, s.address), "peer": cmp.Or(s.peer, s.name),
+		"name": m.name, "control_plane": m.pool == topology.ControlPlane, "provider_id": providerID(d.Name, m.name),
+		"address": m.address, "address_taken": m.addressTaken, "public_address": cmp.Or(m.publicAddress, m.address), "peer": cmp.Or(m.peer, m.name),
 	}
 	if servers != nil {
 		machine["servers"] = servers
@@ -48,17 +48,17 @@ func (c *Cluster) request(s machineParams) taskserv.Request {
 	if d.Endpoint != "" {
 		machine["endpoint"] = d.Endpoint
 	}
-	_, template := d.pool(s.pool)
+	_, template := d.pool(m.pool)
 	return taskserv.Request{Folder: c.distribution, Values: values.Set{}.
 		With(c.file+": class.values", d.Class.Values).
 		With(c.file+": values", d.Values).
-		With(c.file+": the bootstrap of "+s.pool, template.Bootstrap).
-		With(c.file, map[string]any{"name": d.Name, "version": cmp.Or(s.version, d.Version), "machine": machine})}
+		With(c.file+": the bootstrap of "+m.pool, template.Bootstrap).
+		With(c.file, map[string]any{"name": d.Name, "version": cmp.Or(m.version, d.Version), "machine": machine})}
 }
 
 // operations returns the steps of the distribution's operations on a machine, in turn.
-func (c *Cluster) operations(ctx context.Context, s machineParams, names ...string) ([]engine.Step, error) {
-	distribution, err := c.loader.Load(ctx, c.request(s))
+func (c *Cluster) operations(ctx context.Context, m machineParams, names ...string) ([]engine.Step, error) {
+	distribution, err := c.loader.Load(ctx, c.request(m))
 	if err != nil {
 		return nil, err
 	}
@@ -125,15 +125,15 @@ func (c *Cluster) desiredTopology(ctx context.Context) (topology.Declared, error
 
 // checkOperations resolves every operation for a machine. It returns the digest
 // of `update`, which changes exactly when running it might change the machine.
-func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config string, err error) {
+func (c *Cluster) checkOperations(ctx context.Context, m machineParams) (config string, err error) {
 	// The topology is worked out again when pools are added, or the file's edits held back.
 	d := c.declaration
-	_, template := d.pool(s.pool)
-	inputs := digest(d.Version, d.Endpoint, d.Class.Values, d.Values, template.Bootstrap, s.pool == topology.ControlPlane, s.address, s.peer)
+	_, template := d.pool(m.pool)
+	inputs := digest(d.Version, d.Endpoint, d.Class.Values, d.Values, template.Bootstrap, m.pool == topology.ControlPlane, m.address, m.peer)
 	if config, checked := c.configs[inputs]; checked {
 		return config, nil
 	}
-	distribution, err := c.loader.Load(ctx, c.request(s))
+	distribution, err := c.loader.Load(ctx, c.request(m))
 	if err != nil {
 		return "", err
 	}
@@ -143,7 +143,7 @@ func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config 
 	if all := distribution.Operations(); slices.Contains(all, "certificates") && !slices.Contains(all, "renew") {
 		return "", fmt.Errorf("%s has a `certificates` operation, and no `renew` for when they expire", c.distribution.Path)
 	}
-	if s.pool == topology.ControlPlane {
+	if m.pool == topology.ControlPlane {
 		c.serverOperations = distribution.Operations()
 	}
 	for _, operation := range distribution.Operations() {
@@ -167,7 +167,7 @@ func (c *Cluster) checkOperations(ctx context.Context, s machineParams) (config 
 			}
 		}
 		if err := errors.Join(errs...); err != nil {
-			return "", fmt.Errorf("%s, %s of pool %s: %w", c.distribution.Path, operation, s.pool, err)
+			return "", fmt.Errorf("%s, %s of pool %s: %w", c.distribution.Path, operation, m.pool, err)
 		}
 		if operation == "update" {
 			config = digest(parts...)

@@ -22,7 +22,7 @@ var errReplan = errors.New("the rest must be planned anew")
 
 // execute stores what was observed, and runs the stages. A failure lets the rest of its stage finish.
 func (c *Cluster) execute(ctx context.Context, plan topology.Plan) error {
-	if err := c.store.write(func(*state) error { return nil }); err != nil {
+	if err := c.store.write(func(*state) {}); err != nil {
 		return err
 	}
 	for _, stage := range plan.Stages {
@@ -58,24 +58,33 @@ func (c *Cluster) perform(ctx context.Context, step topology.Step) error {
 	}
 	j := job{procedure: c.newProcedure(cmp.Or(step.Machine, c.Name), string(step.Verb)), Step: step}
 	j.peer = step.Peer
-	event := engine.Event{Type: engine.EventRunStarted, Name: j.plan.Name, Operation: j.plan.Operation, Message: step.Why}
-	c.emit(event)
-	began := time.Now()
+	finish := c.reportRun(ctx, j.plan.Name, j.plan.Operation, step.Why)
 	err := j.perform(ctx)
-	event.Type, event.Message = engine.EventRunFinished, ""
-	event.Status, event.Seconds = engine.StatusOf(ctx, err), time.Since(began).Seconds()
-	if err != nil {
-		event.Message = err.Error()
-		if step.Fatal && ctx.Err() == nil {
-			err = errors.Join(err, j.edit(func(r *record) { r.Reason = summarize(c.loader.Mask.Text(err.Error())) }), j.enter(topology.Failed))
-		}
-		err = fmt.Errorf("%s %s: %w", step.Verb, step.Subject(), err)
-		if step.Optional {
-			c.startErrors.Store(step.Machine, err)
-		}
+	defer finish(err) // after the machine's new phase, if any
+	if err == nil {
+		return nil
 	}
-	c.emit(event)
+	if step.Fatal && ctx.Err() == nil {
+		err = errors.Join(err, j.edit(func(r *record) { r.Reason = summarize(c.loader.Mask.Text(err.Error())) }), j.enter(topology.Failed))
+	}
+	err = fmt.Errorf("%s %s: %w", step.Verb, step.Subject(), err)
+	if step.Optional {
+		c.startErrors.Store(step.Machine, err)
+	}
 	return err
+}
+
+// reportRun emits the start of a run, and returns the function that emits its end.
+func (c *Cluster) reportRun(ctx context.Context, name, operation, why string) (finish func(error)) {
+	c.emit(engine.Event{Type: engine.EventRunStarted, Name: name, Operation: operation, Message: why})
+	began := time.Now()
+	return func(err error) {
+		event := engine.Event{Type: engine.EventRunFinished, Name: name, Operation: operation, Status: engine.StatusOf(ctx, err), Seconds: time.Since(began).Seconds()}
+		if err != nil {
+			event.Message = err.Error()
+		}
+		c.emit(event)
+	}
 }
 
 // summarize keeps an error's first line, which says where, and its last, which most often says why.

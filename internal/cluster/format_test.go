@@ -40,7 +40,7 @@ func TestEveryFieldOfAStateOfFormatOneIsRead(t *testing.T) {
 		}
 	}
 	l.dir = t.TempDir()
-	check(t, l.write(func(*state) error { return nil }))
+	check(t, l.write(func(*state) {}))
 	again, err := os.ReadFile(l.path("state.json"))
 	check(t, err)
 	if diff := cmp.Diff(sample(t, "state.json"), string(again)); diff != "" {
@@ -86,7 +86,7 @@ func TestARestoreThatWasBegunIsRead(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	l.dir = t.TempDir()
-	check(t, l.write(func(*state) error { return nil }))
+	check(t, l.write(func(*state) {}))
 	if l.state.Format != 2 {
 		t.Errorf("it is written in format %d, and a planrun that knows no restores would act on it", l.state.Format)
 	}

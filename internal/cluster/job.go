@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,15 +36,15 @@ func (c *Cluster) machineParams(machine string) machineParams {
 }
 
 func (j job) machineParams() machineParams {
-	s := j.cluster.machineParams(j.Machine)
-	s.peer = j.Peer
+	m := j.cluster.machineParams(j.Machine)
+	m.peer = j.Peer
 	if j.Verb == topology.Init || j.Verb == topology.Join {
-		s.version = j.Version
+		m.version = j.Version
 	}
 	for _, server := range j.Servers {
-		s.servers = append(s.servers, j.cluster.store.machine(server).Instance.Address)
+		m.servers = append(m.servers, j.cluster.store.machine(server).Instance.Address)
 	}
-	return s
+	return m
 }
 
 func (j job) label() {
@@ -72,20 +73,17 @@ func (j job) recordAs(name string, applied topology.Applied) {
 }
 
 func (j job) edit(change func(*record)) error {
-	return j.cluster.store.write(func(s *state) error {
-		change(s.find(j.Machine))
-		return nil
-	})
+	return j.cluster.store.write(func(s *state) { change(s.find(j.Machine)) })
 }
 
 // enter moves the machine to a phase, and emits an event.
 func (j job) enter(phase topology.Phase) error {
-	err := j.cluster.store.write(func(s *state) error {
-		err := s.find(j.Machine).Enter(phase)
+	var refusal error
+	err := j.cluster.store.write(func(s *state) {
+		refusal = s.find(j.Machine).Enter(phase)
 		s.Machines = slices.DeleteFunc(s.Machines, func(r record) bool { return r.Phase == topology.Deleted })
-		return err
 	})
-	if err == nil {
+	if err = cmp.Or(refusal, err); err == nil {
 		j.cluster.emit(engine.Event{Type: engine.EventPhase, Name: j.Machine, Operation: string(j.Verb), Message: string(phase)})
 	}
 	return err

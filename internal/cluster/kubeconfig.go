@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,9 +39,27 @@ func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
 	case err != nil && len(s.Machines) == 0:
 		return nil, err
 	case !s.Initialized && len(s.Machines) == 0:
-		return nil, fmt.Errorf("there is no cluster %s yet: run `planrun cluster apply`", c.Name)
+		return nil, c.noClusterError()
 	}
-	return nil, errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.apiErr, err)
+	return nil, errors.Join(c.apiDownError(), err)
+}
+
+// TemporaryKubeconfig writes the cluster's kubeconfig to a private file, for as long as a command needs it.
+func (c *Cluster) TemporaryKubeconfig(ctx context.Context) (path string, remove func(), err error) {
+	content, err := c.Kubeconfig(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	dir, err := os.MkdirTemp("", "planrun-")
+	if err != nil {
+		return "", nil, err
+	}
+	path, remove = filepath.Join(dir, "kubeconfig"), func() { _ = os.RemoveAll(dir) }
+	if err := private.Write(path, content); err != nil {
+		remove()
+		return "", nil, err
+	}
+	return path, remove, nil
 }
 
 // Tunnelled reports whether the API server is reached through SSH.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/cluster/netcheck"
@@ -28,10 +27,7 @@ func (c *Cluster) markNetworkUnchecked(plan topology.Plan) error {
 	if len(plan.Stages) == 0 || !c.declaration.NetworkCheck {
 		return nil
 	}
-	return c.store.write(func(s *state) error {
-		s.NetworkUnchecked = true
-		return nil
-	})
+	return c.store.write(func(s *state) { s.NetworkUnchecked = true })
 }
 
 // checkNetwork checks the pod network, unless nothing has changed since it last worked.
@@ -54,10 +50,7 @@ func (c *Cluster) checkNetwork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.store.write(func(s *state) error {
-		s.NetworkUnchecked = false
-		return nil
-	})
+	return c.store.write(func(s *state) { s.NetworkUnchecked = false })
 }
 
 // prepareNetworkCheck returns a check of the machines that can take part, which may be none.
@@ -116,16 +109,11 @@ func (c *Cluster) networkFacts(ctx context.Context, machines []record) (map[stri
 }
 
 func (c *Cluster) runNetworkCheck(ctx context.Context, check netcheck.Check) error {
-	event := engine.Event{Type: engine.EventRunStarted, Name: c.Name, Operation: networkCheck, Message: "pods must reach each other, and DNS"}
-	c.emit(event)
-	began := time.Now()
+	finish := c.reportRun(ctx, c.Name, networkCheck, "pods must reach each other, and DNS")
 	err := check.Run(ctx)
-	event.Type, event.Message = engine.EventRunFinished, ""
-	event.Status, event.Seconds = engine.StatusOf(ctx, err), time.Since(began).Seconds()
+	finish(err)
 	if err != nil {
-		event.Message = err.Error()
-		err = fmt.Errorf("%w\nno machine is changed for this: mend it and apply again, or set `network_check = false` in %s", err, c.file)
+		return fmt.Errorf("%w\nno machine is changed for this: mend it and apply again, or set `network_check = false` in %s", err, c.file)
 	}
-	c.emit(event)
-	return err
+	return nil
 }

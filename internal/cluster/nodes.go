@@ -95,6 +95,14 @@ func (c *Cluster) findServer(ctx context.Context, s *state) error {
 	return cmp.Or(context.Cause(ctx), errors.Join(errs...))
 }
 
+func (c *Cluster) noClusterError() error {
+	return refuse(Blocked, "there is no cluster %s yet: run `planrun cluster apply`", c.Name)
+}
+
+func (c *Cluster) apiDownError() error {
+	return errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.apiErr)
+}
+
 // pingAPI reads a Node, which takes a quorum of etcd whether or not the Node exists.
 func pingAPI(ctx context.Context, client *kube.Client, machine string) error {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)

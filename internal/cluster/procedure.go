@@ -27,8 +27,8 @@ func (p *procedure) add(action string, params map[string]any) *engine.Step {
 	return &p.plan.Steps[len(p.plan.Steps)-1]
 }
 
-func (p *procedure) operations(ctx context.Context, s machineParams, names ...string) error {
-	steps, err := p.cluster.operations(ctx, s, names...)
+func (p *procedure) operations(ctx context.Context, m machineParams, names ...string) error {
+	steps, err := p.cluster.operations(ctx, m, names...)
 	p.plan.Steps = append(p.plan.Steps, steps...)
 	return err
 }
@@ -69,8 +69,8 @@ type actionFunc func(context.Context, *engine.Call) error
 
 func (actionFunc) Check(*engine.Step) error { return nil }
 
-func (w actionFunc) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
-	return engine.Result{}, w(ctx, call)
+func (do actionFunc) Run(ctx context.Context, call *engine.Call) (engine.Result, error) {
+	return engine.Result{}, do(ctx, call)
 }
 
 // query runs an operation that changes nothing, and returns an output of its step

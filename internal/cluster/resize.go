@@ -63,9 +63,9 @@ func (c *Cluster) resize(ctx context.Context, show func(topology.Plan), work fun
 	case c.store.state.Restoration != nil:
 		err = &Refusal{Cause: Blocked, Err: cmp.Or(c.store.state.Restoration.unfinishedError(), errors.New("a restore was begun: finish it with `planrun cluster apply`"))}
 	case !r.seen.Initialized:
-		err = refuse(Blocked, "there is no cluster %s yet: run `planrun cluster apply`", c.Name)
+		err = c.noClusterError()
 	case c.server == "":
-		err = errors.Join(fmt.Errorf("the API server of %s does not answer: run `planrun cluster apply`", c.Name), c.apiErr)
+		err = c.apiDownError()
 	default:
 		r.cannotJoin = c.holdBackEdits(ctx)
 		err = work(ctx, r)

@@ -175,7 +175,7 @@ func (c *Cluster) load(ctx context.Context, file *backup.File, plan topology.Pla
 	if err != nil {
 		return err
 	}
-	err = c.store.write(func(s *state) error {
+	err = c.store.write(func(s *state) {
 		s.Initialized, s.NetworkUnchecked = true, true
 		s.Restoration = &restoration{Backup: file.ID, File: path, Server: plan.Stages[unpack][0].Machine}
 		// The restored etcd has one member. The other servers join it afresh, or are removed.
@@ -186,7 +186,6 @@ func (c *Cluster) load(ctx context.Context, file *backup.File, plan topology.Pla
 				r.fail("it was left out of a restore")
 			}
 		}
-		return nil
 	})
 	if err != nil {
 		return err
@@ -197,8 +196,5 @@ func (c *Cluster) load(ctx context.Context, file *backup.File, plan topology.Pla
 
 // endRestoration records that a restore, if one was begun, is complete.
 func (c *Cluster) endRestoration() error {
-	return c.store.write(func(s *state) error {
-		s.Restoration = nil
-		return nil
-	})
+	return c.store.write(func(s *state) { s.Restoration = nil })
 }

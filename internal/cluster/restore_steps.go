@@ -72,10 +72,9 @@ func (j job) load(ctx context.Context) error {
 	if err := j.enter(topology.Running); err != nil {
 		return err
 	}
-	return c.store.write(func(s *state) error {
+	return c.store.write(func(s *state) {
 		r := s.find(j.Machine)
 		s.Restoration.Loaded, r.HasNode, r.Rejoining, r.Version = true, true, false, j.Version
-		return nil
 	})
 }
 

@@ -62,10 +62,7 @@ func (j job) perform(ctx context.Context) error {
 
 func (j job) infrastructure(ctx context.Context, change func(context.Context) error, digest string) error {
 	store := func(digest string) error {
-		return j.cluster.store.write(func(s *state) error {
-			s.Infrastructure = digest
-			return nil
-		})
+		return j.cluster.store.write(func(s *state) { s.Infrastructure = digest })
 	}
 	// Clear the digest first, so that an interrupted change matches no declaration.
 	if err := store(""); err != nil {
@@ -82,12 +79,11 @@ func (j job) provision(ctx context.Context) error {
 	c := j.cluster
 	_, template := c.declaration.pool(j.Pool)
 	request := provider.Request{Machine: j.Machine, Host: j.Host, Template: j.pool().Template, Shape: template.Machine}
-	err := c.store.write(func(s *state) error {
+	err := c.store.write(func(s *state) {
 		if _, serial, _ := topology.ParseName(c.Name, j.Machine); s.find(j.Machine) == nil {
 			machine := topology.Machine{Name: j.Machine, Pool: j.Pool, Host: j.Host, Template: request.Template, Phase: topology.Pending}
 			s.Machines, s.Serial = append(s.Machines, record{Machine: machine}), max(s.Serial, serial)
 		}
-		return nil
 	})
 	if err == nil {
 		err = j.enter(topology.Provisioning)
@@ -126,10 +122,9 @@ func (j job) join(ctx context.Context) error {
 	if err := j.run(ctx); err != nil {
 		return err
 	}
-	err := j.cluster.store.write(func(s *state) error {
+	err := j.cluster.store.write(func(s *state) {
 		r := s.find(j.Machine)
 		s.Initialized, r.HasNode, r.Rejoining = true, true, false
-		return nil
 	})
 	if err != nil {
 		return err

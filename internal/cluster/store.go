@@ -19,8 +19,8 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-// stateFormat is the newest format that this planrun reads. It writes the oldest that will
-// do, so that an older planrun keeps working until a cluster needs a newer one.
+// stateFormat is the newest format that this planrun reads. It writes that only for added
+// machines or during a restore, so that an older planrun keeps working otherwise.
 const stateFormat = additionsFormat
 
 // A state is the content of state.json. Everything except changes in progress and
@@ -100,15 +100,13 @@ func (st *store) read() error {
 }
 
 // write edits the state, and returns once it is on disk.
-func (st *store) write(edit func(*state) error) error {
+func (st *store) write(edit func(*state)) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	if err := edit(&st.state); err != nil {
-		return err
-	}
+	edit(&st.state)
 	st.state.Format = 1
 	if st.state.Added.Revision > 0 || st.state.Restoration != nil {
-		st.state.Format = additionsFormat
+		st.state.Format = stateFormat
 	}
 	content, err := json.MarshalIndent(st.state, "", "  ")
 	if err != nil {

@@ -100,8 +100,8 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 	return "", &UnreachableError{fmt.Errorf("the connection was lost: %w", err)}
 }
 
-func (l *connection) run(ctx context.Context, command Command, stdout, stderr io.Writer) error {
-	session, err := l.session(ctx)
+func (c *connection) run(ctx context.Context, command Command, stdout, stderr io.Writer) error {
+	session, err := c.session(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,16 +114,16 @@ func (l *connection) run(ctx context.Context, command Command, stdout, stderr io
 	if command.Stdin != nil {
 		session.Stdin = io.MultiReader(session.Stdin, command.Stdin)
 	}
-	if command.AsUser || l.User() == "root" {
+	if command.AsUser || c.User() == "root" {
 		return session.Run(shell)
 	}
 	return session.Run("sudo -n " + shell)
 }
 
 // session waits its turn when the server's MaxSessions are all in use.
-func (l *connection) session(ctx context.Context) (*ssh.Session, error) {
+func (c *connection) session(ctx context.Context) (*ssh.Session, error) {
 	for {
-		session, err := l.NewSession()
+		session, err := c.NewSession()
 		if _, full := errors.AsType[*ssh.OpenChannelError](err); !full {
 			return session, err
 		}

@@ -125,15 +125,15 @@ func (p *Pool) login(ctx context.Context, s *settings) (*ssh.Client, error) {
 }
 
 // keepAlive closes a connection whose peer stops responding, which ends its commands.
-func (l *connection) keepAlive(interval time.Duration) {
+func (c *connection) keepAlive(interval time.Duration) {
 	for {
 		select {
 		case <-time.After(interval):
-		case <-l.closed:
+		case <-c.closed:
 			return
 		}
-		timeout := time.AfterFunc(missedKeepAlives*interval, func() { _ = l.Close() })
-		_, _, _ = l.SendRequest("keepalive@openssh.com", true, nil) // any reply will do
+		timeout := time.AfterFunc(missedKeepAlives*interval, func() { _ = c.Close() })
+		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil) // any reply will do
 		timeout.Stop()
 	}
 }
