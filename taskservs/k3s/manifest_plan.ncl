@@ -156,7 +156,7 @@ let mp = import "schemas/lib/manifest_plan.ncl" in
 
       init = (if machine.peer == here then install @ found else fixed machine.peer @ install @ join) @ run,
 
-      update = fixed here @ install @ when (!machine.control_plane) agent_token @ repoint @ run,
+      update = has_database @ fixed here @ install @ when (!machine.control_plane) agent_token @ repoint @ run,
 
       start = has_database @ [service {}],
 
