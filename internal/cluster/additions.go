@@ -171,11 +171,7 @@ func (c *Cluster) saveAdditions(ctx context.Context, next additions) error {
 	if err != nil {
 		return err
 	}
-	server := c.server
-	if c.store.machine(server).Phase != topology.Running {
-		server = c.firstServer()
-	}
-	conn, err := c.apiConnection(ctx, server)
+	conn, err := c.apiConnection(ctx, c.liveServer())
 	if err != nil {
 		return err
 	}

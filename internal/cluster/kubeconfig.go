@@ -92,6 +92,15 @@ func (c *Cluster) saveKubeconfig(ctx context.Context) (string, error) {
 	return path, private.Write(path, content)
 }
 
+// liveServer is the server that last answered or, if that one is leaving or gone, another.
+func (c *Cluster) liveServer() string {
+	if c.store.machine(c.server).Phase == topology.Running {
+		return c.server
+	}
+	return c.firstServer()
+}
+
+// firstServer is the oldest one that is not known to be down, so that a kubeconfig seldom changes.
 func (c *Cluster) firstServer() string {
 	for _, r := range c.store.state.usableServers() {
 		if _, failed := c.startErrors.Load(r.Name); r.Phase == topology.Running && !failed {

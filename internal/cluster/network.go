@@ -35,15 +35,15 @@ func (c *Cluster) checkNetwork(ctx context.Context) error {
 	if !c.store.state.NetworkUnchecked {
 		return nil
 	}
-	client, err := c.client(ctx, c.firstServer())
+	conn, err := c.apiConnection(ctx, c.liveServer())
 	if err != nil {
 		return err
 	}
-	check, err := c.prepareNetworkCheck(ctx, client)
+	check, err := c.prepareNetworkCheck(ctx, conn.client)
 	switch {
 	case err != nil:
 	case len(check.Nodes) == 0:
-		err = netcheck.DeletePods(ctx, client, c.Name) // a killed run may have left some
+		err = netcheck.DeletePods(ctx, conn.client, c.Name) // a killed run may have left some
 	default:
 		err = c.runNetworkCheck(ctx, check)
 	}
@@ -62,7 +62,9 @@ func (c *Cluster) prepareNetworkCheck(ctx context.Context, client *kube.Client) 
 	if !c.declaration.NetworkCheck {
 		return check, nil
 	}
-	nodes, err := client.List(ctx, kube.Nodes, "", "")
+	bounded, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	nodes, err := client.List(bounded, kube.Nodes, "", "")
 	if err != nil {
 		return check, err
 	}

@@ -9,6 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/planrun/planrun/internal/cluster"
+	"github.com/planrun/planrun/internal/cluster/topology"
 	"github.com/planrun/planrun/internal/kube"
 	"github.com/planrun/planrun/internal/tumblebug/tumblebugtest"
 )
@@ -149,6 +151,21 @@ func TestServersAreAddedIfTheirNumberStaysOdd(t *testing.T) {
 	}
 	f.want(http.StatusOK, "", f.delete("control-plane-3"))
 	f.wantPlan("Nothing to change.\n")
+}
+
+func TestAWorkerIsAddedWhileTheFirstServersAPIIsDown(t *testing.T) {
+	f := newFixture(t, 4)
+	f.declare("control_plane.replicas = 3")
+	f.must(f.tryApply(t.Context()))
+	f.admin.Host = f.gate(f.admin.Host, func() bool { return false })
+	f.writeKubeconfig(f.hosts[0])
+	f.hosts[0].Write("installed", f.hosts[0].Read("admin.conf"))
+	f.notReady("control-plane-1")
+
+	ctx, cancel := context.WithTimeout(t.Context(), f.options.Timeout)
+	defer cancel()
+	f.must(f.open().Add(ctx, cluster.Request{Workers: []cluster.Set{{Count: 1}}}, func(topology.Plan) {}))
+	f.wantNodes("added-1-4", "control-plane-1", "control-plane-2", "control-plane-3")
 }
 
 func TestASetNamesTheInstanceTypeOnACloud(t *testing.T) {

@@ -28,6 +28,8 @@ const (
 	maxPeers      = 8
 	maxConcurrent = 16
 	retryInterval = 500 * time.Millisecond
+	// requestTimeout bounds work that needs no waiting. Without it, requests to an API server that has gone are retried for ever.
+	requestTimeout = time.Minute
 )
 
 // A Node is one to check.
@@ -102,6 +104,8 @@ func (c Check) look(ctx context.Context, p *probe) error {
 	if !p.pending() {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	var peers []string
 	for _, peer := range p.unreached {
 		peers = append(peers, peer.ip)

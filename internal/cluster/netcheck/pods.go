@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,10 +15,7 @@ import (
 	"github.com/planrun/planrun/internal/kube"
 )
 
-const (
-	label          = "planrun/network-check"
-	cleanupTimeout = time.Minute
-)
+const label = "planrun/network-check"
 
 // podManifest meets the restricted Pod Security Standard. It has no priority, so a full node turns it away and evicts nothing.
 const podManifest = `
@@ -52,6 +48,8 @@ func (c Check) startPods(ctx context.Context) ([]*probe, error) {
 
 // startPod returns nil if a policy or a full node refuses the pod, which says nothing of the network.
 func (c Check) startPod(ctx context.Context, node Node) (*probe, error) {
+	ctx, done := context.WithTimeout(ctx, c.StartTimeout+requestTimeout)
+	defer done()
 	ref := kube.Pods.Ref(metav1.NamespaceSystem, "planrun-network-check-"+node.Name)
 	pod := ref.New()
 	if err := yaml.Unmarshal(fmt.Appendf(nil, podManifest, c.Cluster, node.Name, node.Image), &pod.Object); err != nil {
@@ -87,7 +85,7 @@ func (c Check) startPod(ctx context.Context, node Node) (*probe, error) {
 
 // DeletePods deletes the pods of a cluster's checks. They hold nothing, so it does not wait for their kubelets.
 func DeletePods(ctx context.Context, client *kube.Client, cluster string) error {
-	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	pods, err := client.List(ctx, kube.Pods, metav1.NamespaceSystem, label+"="+cluster)
 	if err != nil {
@@ -100,6 +98,8 @@ func DeletePods(ctx context.Context, client *kube.Client, cluster string) error 
 
 // dnsServerFault says why CoreDNS is not ready, if it is there and is not.
 func (c Check) dnsServerFault(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	ref := kube.Deployments.Ref(metav1.NamespaceSystem, "coredns")
 	deployment, _ := c.Client.Get(ctx, ref) // the finding stands without it
 	if deployment == nil {
