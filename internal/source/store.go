@@ -48,8 +48,8 @@ type Found struct {
 	Path string
 	// Root is the checkout or folder that the source may not reach out of. It is empty for a local source.
 	Root string
-	// Version and Digest are what planrun.lock pins. A git source's version is its commit.
-	Version, Digest string
+	// Pin is empty for a local source too.
+	Pin
 }
 
 // An origin is a kind of server that sources come from.
@@ -157,7 +157,7 @@ func (s *Store) locatePinned(ctx context.Context, source Source, pin Pin) (Found
 	if err != nil {
 		return Found{}, err
 	}
-	found := Found{Path: filepath.Join(root, wanted.form.file(), source.Path), Root: root, Version: pin.Version, Digest: pin.Digest}
+	found := Found{Path: filepath.Join(root, wanted.form.file(), source.Path), Root: root, Pin: pin}
 	if _, err := os.Stat(found.Path); err != nil {
 		return Found{}, fmt.Errorf("commit %s has no %s", pin.Short(), source.Path)
 	}

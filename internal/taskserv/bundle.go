@@ -2,7 +2,6 @@ package taskserv
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -48,11 +47,6 @@ func (t *Taskserv) Renderer(actionsFor func(*engine.Plan) engine.Actions, view c
 		}
 		return t.BundleFor(ctx, actionsFor, view, required)
 	}
-}
-
-// LooksUp reports whether one of the charts that have been opened reads objects from the cluster.
-func (t *Taskserv) LooksUp() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(t.sources)), func(s *openSource) bool { return s.release != nil && s.release.Chart.LooksUp() })
 }
 
 func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, e *expansion) *bundle.Bundle {

@@ -1,6 +1,7 @@
 package taskserv
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -198,4 +199,12 @@ func (l Loader) finishLoad(ctx context.Context, request Request, q query, a answ
 func unknownValue(request Request, path values.Path, declared []string) error {
 	return fmt.Errorf("%s: %s has no value %q%s",
 		request.Values.Origin(path), request.Folder.Name, path.String(), suggest.Hint(path[len(path)-1], declared))
+}
+
+// decodeStrictly decodes a part of an answer. It keeps numbers exact, and refuses unknown fields.
+func decodeStrictly(exported json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(exported))
+	decoder.DisallowUnknownFields()
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }

@@ -3,7 +3,6 @@
 package taskserv
 
 import (
-	"embed"
 	"fmt"
 	"io/fs"
 	"os"
@@ -181,9 +180,4 @@ func (f *Folder) Source(name string) nickel.Source {
 		return nickel.Source{Path: filepath.Join(f.Dir, name)}
 	}
 	return nickel.Source{Path: filepath.Join(f.Path, name)}
-}
-
-// EmptyFolder stands for the files of a service that is only a source, whose paths start at dir.
-func EmptyFolder(name, dir string) *Folder {
-	return &Folder{Name: name, Path: "@" + name, Dir: dir, Files: embed.FS{}}
 }

@@ -15,7 +15,7 @@ func (t *Taskserv) origin() bundle.Origin {
 	var versions []string
 	for _, key := range slices.Sorted(maps.Keys(t.sources)) {
 		opened := t.sources[key]
-		declared, _ := opened.spec.Source() // it was checked on loading
+		declared := opened.spec.source()
 		// The query of an address may hold a token.
 		name, _, _ := strings.Cut(strings.TrimSuffix(declared.String(), "@"+declared.Ref), "?")
 		version := opened.pin.Short()

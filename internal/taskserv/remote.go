@@ -23,9 +23,9 @@ func (l Loader) Fetch(ctx context.Context, location source.Location) (*Folder, e
 	if location.Git != "" {
 		name = strings.TrimSuffix(path.Base(path.Join(strings.TrimSuffix(location.Git, "/.git"), location.Path)), ".git")
 	}
-	folder, err := openAs(found.Path, name+"@"+source.Pin{Version: found.Version}.Short())
+	folder, err := openAs(found.Path, name+"@"+found.Short())
 	if err == nil {
-		folder.Name, folder.Root, folder.Version = name, found.Root, source.Pin{Version: found.Version}.Short()
+		folder.Name, folder.Root, folder.Version = name, found.Root, found.Short()
 	}
 	return folder, err
 }

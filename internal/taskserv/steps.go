@@ -1,7 +1,6 @@
 package taskserv
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,11 +36,8 @@ func decodeSteps(exported json.RawMessage) ([]engine.Step, map[*engine.File]bool
 	if exported == nil {
 		return nil, nil, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(exported))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
 	var records []stepRecord
-	if err := decoder.Decode(&records); err != nil {
+	if err := decodeStrictly(exported, &records); err != nil {
 		return nil, nil, fmt.Errorf("not an array of steps; apply mp.ManifestPlan to see where: %w", err)
 	}
 	sourced := map[*engine.File]bool{}

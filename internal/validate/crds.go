@@ -4,13 +4,13 @@ import (
 	"fmt"
 
 	"github.com/planrun/planrun/internal/kube"
-	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/manifest"
 )
 
 // ReadCRDs returns the CRDs in files of manifests, and in folders of them.
 func ReadCRDs(paths ...string) (crds []*kube.Object, err error) {
 	for _, path := range paths {
-		documents, err := taskserv.ReadManifests(path, path)
+		documents, err := manifest.ReadFiles(path, path)
 		if err != nil {
 			return nil, err
 		}

@@ -105,7 +105,7 @@ func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[ta
 	case declared.isSource() == (declared.Taskserv != taskservRef{}):
 		return nil, errors.New("it needs exactly one of `taskserv`, `chart`, `kustomize` and `manifests`")
 	case declared.isSource():
-		if _, err := declared.Source(); err != nil {
+		if err := declared.CheckSource(); err != nil {
 			return nil, err
 		}
 		dir, err := filepath.Abs(dir)
