@@ -108,11 +108,11 @@ type (
 func Apply(ctx context.Context, cluster *Cluster, service *Service, operation string, options Options) (Result, error) {
 	d := options.deployer(service.taskserv.Mask, service.loader.ActionsFor)
 	d.Owner = service.owner
-	task, err := service.taskserv.Task(ctx, service.bundle, operation)
-	if err == nil {
-		err = d.Check(task)
+	if err := cmp.Or(service.external, service.taskserv.RequireOperation(operation)); err != nil {
+		return Result{}, inputError(d.Mask, err)
 	}
-	if err = cmp.Or(service.external, err); err != nil {
+	task, err := d.Select(service.bundle, operation)
+	if err != nil {
 		return Result{}, inputError(d.Mask, err)
 	}
 	if task.Uninstalls() && d.Owner != nil {

@@ -102,8 +102,17 @@ type InputError struct{ Err error }
 func (e *InputError) Error() string { return e.Err.Error() }
 func (e *InputError) Unwrap() error { return e.Err }
 
-// Check finds all that is wrong with a task and can be known offline.
-func (d Deployer) Check(task bundle.Task) error {
+// Select returns the task for an operation that the bundle's taskserv has, or why it cannot run.
+func (d Deployer) Select(b *bundle.Bundle, operation string) (bundle.Task, error) {
+	task, err := b.Select(operation)
+	if err != nil {
+		return task, err
+	}
+	return task, d.check(task)
+}
+
+// check finds all that is wrong with a task and can be known offline.
+func (d Deployer) check(task bundle.Task) error {
 	if task.NoDecrypt && !d.DryRun {
 		return errors.New("it was loaded without its secrets, so it can only be previewed")
 	}
@@ -141,11 +150,7 @@ func (r *run) render(ctx context.Context, s *pass.State, b *bundle.Bundle, opera
 		return b, nil // the caller has checked it
 	}
 	for _, operation := range operations {
-		task, err := b.Select(operation)
-		if err == nil {
-			err = r.Check(task)
-		}
-		if err != nil {
+		if _, err := r.Select(b, operation); err != nil {
 			return b, &InputError{Err: err}
 		}
 	}

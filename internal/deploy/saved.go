@@ -64,7 +64,7 @@ func (d Deployer) Open(plan *planfile.Plan, part *planfile.Part) (*SavedRun, err
 	if len(part.Files.Changed(part.Bundle.Dir)) > 0 {
 		return s, nil // it is stale, which says more than that a program is missing
 	}
-	return s, d.Mask.Error(d.Check(s.task))
+	return s, d.Mask.Error(d.check(s.task))
 }
 
 func (s *SavedRun) newRun() *run {

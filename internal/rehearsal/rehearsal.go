@@ -47,7 +47,7 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options d
 	}
 	b, tasks := loaded.Bundle(ctx, actions.For), make([]bundle.Task, len(stages))
 	for i, stage := range stages {
-		if tasks[i], err = loaded.Task(ctx, b, stage.operation); err != nil {
+		if tasks[i], err = b.Select(stage.operation); err != nil {
 			return err
 		}
 		if actsOnHosts(tasks[i].Plan) {

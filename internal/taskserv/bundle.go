@@ -10,6 +10,7 @@ import (
 	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy/pass"
 	"github.com/planrun/planrun/internal/source"
+	"github.com/planrun/planrun/internal/values"
 )
 
 // Bundle renders every operation, as far as that needs no cluster: with charts it
@@ -50,7 +51,10 @@ func (t *Taskserv) Renderer(actionsFor func(*engine.Plan) engine.Actions, view c
 }
 
 func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, e *expansion) *bundle.Bundle {
-	b := &bundle.Bundle{Instance: t.Instance(), UserValues: t.Given, CredentialDirs: t.credentialDirs()}
+	b := &bundle.Bundle{Instance: t.Instance(), CredentialDirs: t.credentialDirs()}
+	for _, path := range values.Leaves(t.given.Record()) {
+		b.UserValues = append(b.UserValues, path.String())
+	}
 	b.NoDecrypt, b.Placeholders = t.loader.Decryption != DecryptAlways, t.placeholders()
 	for _, operation := range t.Operations() {
 		plan, err := t.draft(ctx, operation, e)
@@ -70,23 +74,4 @@ func (t *Taskserv) bundle(ctx context.Context, actionsFor func(*engine.Plan) eng
 		b.Unrendered = []bundle.Unrendered{{Operation: bundle.Init, Reason: err.Error()}, {Operation: bundle.Update, Reason: err.Error()}}
 	}
 	return b
-}
-
-// Task selects an operation of the taskserv's bundle, or says why it cannot run.
-func (t *Taskserv) Task(ctx context.Context, b *bundle.Bundle, operation string) (bundle.Task, error) {
-	task, err := b.Select(operation)
-	if err == nil && task.Operation == nil {
-		_, err = t.Plan(ctx, operation) // it names the operations that there are
-	}
-	return task, err
-}
-
-// Outline is [Taskserv.Plan] without the steps of charts, which take time to render.
-func (t *Taskserv) Outline(ctx context.Context, operation string) (*engine.Plan, error) {
-	return t.draft(ctx, operation, &expansion{outline: true})
-}
-
-// Instance names the taskserv's installation.
-func (t *Taskserv) Instance() bundle.Instance {
-	return bundle.Instance{Namespace: t.Namespace, Name: t.Name}
 }

@@ -1,6 +1,7 @@
 package taskserv
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,8 +29,6 @@ type Taskserv struct {
 	Folder          *Folder
 	Name, Namespace string
 	Values          map[string]any
-	// Given lists the paths of the values that the user set.
-	Given []string
 	// Mask knows this service's secrets, and no other's. It learns more from each
 	// template that is rendered, so render all that is needed before printing any.
 	Mask *secret.Mask
@@ -43,8 +42,10 @@ type Taskserv struct {
 	given        values.Set
 	workspaceDir string
 
-	// confined marks a remote taskserv that is not trusted.
+	// confined marks a remote taskserv that is not trusted. If it needs trust, trustErr refuses
+	// its operations. It still loads, so that it can be locked and read.
 	confined bool
+	trustErr error
 	// isSource marks a service that is only a chart, a kustomization or manifests.
 	isSource bool
 
@@ -71,6 +72,7 @@ func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
 	t.loader, t.base, t.sources = l, request.Folder.Dir, map[string]*openSource{}
 	t.given, t.workspaceDir = request.Values, request.WorkspaceDir
 	t.confined = request.isConfined()
+	t.trustErr = t.checkTrust()
 	t.Name, _ = t.Values["name"].(string)
 	t.Namespace, _ = t.Values["namespace"].(string)
 	if !ValidName(t.Name) || !ValidName(t.Namespace) {
@@ -78,10 +80,12 @@ func (l Loader) newTaskserv(request Request, a answer) (*Taskserv, error) {
 			t.Folder.Path, ValuesFile)
 	}
 	t.patcher = patch.Patcher{Set: request.Patches, Namespace: t.Namespace}
-	for _, path := range values.Leaves(request.Values.Record()) {
-		t.Given = append(t.Given, path.String())
-	}
 	return t, nil
+}
+
+// Instance names the taskserv's installation.
+func (t *Taskserv) Instance() bundle.Instance {
+	return bundle.Instance{Namespace: t.Namespace, Name: t.Name}
 }
 
 // Operations lists the standard operations, then the author's own by name.
@@ -93,6 +97,15 @@ func (t *Taskserv) Operations() []string {
 		}
 	}
 	return names
+}
+
+// RequireOperation fails unless the taskserv has an operation of that name.
+func (t *Taskserv) RequireOperation(name string) error {
+	known := t.Operations()
+	if slices.Contains(known, name) {
+		return nil
+	}
+	return fmt.Errorf("%s has no operation %q (it has %s)%s", t.Folder.Name, name, strings.Join(known, ", "), suggest.Hint(name, known))
 }
 
 // Plan resolves an operation: its steps, with their templates rendered and parsed.
@@ -114,16 +127,17 @@ func (t *Taskserv) Draft(ctx context.Context, operation string) (*engine.Plan, e
 	return t.draft(ctx, operation, &expansion{required: bundle.Init})
 }
 
+// Outline is [Taskserv.Plan] without the steps of charts, which take time to render.
+func (t *Taskserv) Outline(ctx context.Context, operation string) (*engine.Plan, error) {
+	return t.draft(ctx, operation, &expansion{outline: true})
+}
+
 // HasStandIns reports whether a chart has been rendered offline, with made-up passwords or keys.
 func (t *Taskserv) HasStandIns() bool { return t.standIns }
 
 func (t *Taskserv) draft(ctx context.Context, operation string, e *expansion) (*engine.Plan, error) {
-	if err := t.checkTrust(); err != nil {
+	if err := cmp.Or(t.trustErr, t.RequireOperation(operation)); err != nil {
 		return nil, err
-	}
-	if known := t.Operations(); !slices.Contains(known, operation) {
-		return nil, fmt.Errorf("%s has no operation %q (it has %s)%s",
-			t.Folder.Name, operation, strings.Join(known, ", "), suggest.Hint(operation, known))
 	}
 	if typo := t.misspelledOperation(operation); typo != "" {
 		return nil, fmt.Errorf("%s/%s has no %s, but has %q: is that a typo? If not, add `%[3]s = []`",

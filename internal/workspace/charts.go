@@ -39,10 +39,7 @@ func (f *Fleet) renderCharts(ctx context.Context, service *Service) error {
 	view.Live, view.Installed = live.NewReader(d.Client, d.Mask), !d.Adopt // the likelier case, which the run then confirms
 	b := service.Taskserv.BundleFor(ctx, d.Actions, view, "")
 	for _, operation := range []string{bundle.Init, bundle.Update} {
-		task, err := service.Taskserv.Task(ctx, b, operation)
-		if err == nil {
-			err = d.Check(task)
-		}
+		_, err := d.Select(b, operation)
 		if err != nil && len(service.Requires) > 0 && service.Taskserv.LooksUp() {
 			return nil // it may need an object that a required service has yet to make
 		}

@@ -48,11 +48,7 @@ func (f Fleet) Render(ctx context.Context, services Services, operations ...stri
 		}
 		service.Bundle = service.Taskserv.Bundle(ctx, f.Deployer.Actions)
 		for _, operation := range operations {
-			task, err := service.Taskserv.Task(ctx, service.Bundle, operation)
-			if err == nil {
-				err = f.Deployer.Check(task)
-			}
-			if err != nil {
+			if _, err := f.Deployer.Select(service.Bundle, operation); err != nil {
 				return fmt.Errorf("%s: %w", operation, err)
 			}
 		}
