@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -48,8 +49,9 @@ type Loader struct {
 	// KubeVersion is what charts are told offline.
 	KubeVersion string
 
-	store  *source.Store
-	shared *templates.Renderer
+	program *nickel.Program
+	store   *source.Store
+	shared  *templates.Renderer
 	// streams keeps what pipes held, as they can be read only once.
 	streams   map[string]values.Set
 	workspace *workspace.Workspace
@@ -61,24 +63,27 @@ func New(options Options, mask *secret.Mask) *Loader {
 	return &Loader{Options: options, Mask: mask, streams: map[string]values.Set{}}
 }
 
-// Evaluator finds Nickel.
+// Evaluator returns what evaluates taskservs. Its first call finds Nickel, planrun.lock and the shared templates.
 func (l *Loader) Evaluator() (taskserv.Loader, error) {
-	program, err := nickel.Find(l.Nickel, l.Mask)
-	if l.store == nil {
+	if l.program == nil {
+		program, err := nickel.Find(l.Nickel, l.Mask)
+		if err != nil {
+			return taskserv.Loader{}, err
+		}
 		dir := l.Dir
 		if path, err := workspace.Find(l.Dir); err == nil {
 			dir = filepath.Dir(path)
 			l.shared = sharedTemplates(dir)
 		}
-		l.store = source.NewStore(dir, l.Progress)
+		l.program, l.store = program, source.NewStore(dir, l.Progress)
 	}
-	evaluator := taskserv.Loader{Nickel: program, Mask: l.Mask, Store: l.store, KubeVersion: l.KubeVersion, Shared: l.shared}
+	evaluator := taskserv.Loader{Nickel: l.program, Mask: l.Mask, Store: l.store, KubeVersion: l.KubeVersion, Shared: l.shared}
 	if l.NoDecrypt {
 		evaluator.Decryption = taskserv.DecryptNever
 	} else if l.KeysOptional {
 		evaluator.Decryption = taskserv.DecryptIfPossible
 	}
-	return evaluator, err
+	return evaluator, nil
 }
 
 // ActionsFor returns the actions that a plan may name.
@@ -180,4 +185,14 @@ func (l *Loader) Identify(ctx context.Context, arg string) (instance bundle.Inst
 		return instance, err
 	}
 	return identified.Instance(), nil
+}
+
+// sharedTemplates returns those of the lib/ beside planrun.ncl, or nil if there is no such folder.
+func sharedTemplates(workspaceDir string) *templates.Renderer {
+	dir := filepath.Join(workspaceDir, "lib")
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil
+	}
+	return templates.New(root.FS(), dir)
 }

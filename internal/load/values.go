@@ -10,6 +10,7 @@ import (
 
 	"github.com/planrun/planrun/internal/nickel"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/text"
 	"github.com/planrun/planrun/internal/values"
 )
 
@@ -72,8 +73,8 @@ func (l *Loader) read(ctx context.Context, program *nickel.Program, path string,
 	if set, read := l.streams[path]; read {
 		return set, nil
 	}
-	if !values.IsStream(path) {
-		return values.Set{}.WithFile(ctx, program, path, declarations...)
+	if !text.IsStream(path) {
+		return values.Set{}.WithFile(ctx, program, nickel.Source{Path: path}, declarations...)
 	}
 	set, err := values.FromStream(ctx, path)
 	if err == nil {

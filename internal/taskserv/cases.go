@@ -51,7 +51,7 @@ func (l Loader) LoadCase(ctx context.Context, c Case) (*Taskserv, error) {
 	request := Request{Folder: c.Folder}
 	name, err := c.valuesFile()
 	if err == nil && name != "" {
-		request.Values, err = request.Values.WithSource(ctx, l.Nickel, c.Folder.Source(c.File(name)), c.Folder.Source(ValuesFile))
+		request.Values, err = request.Values.WithFile(ctx, l.Nickel, c.Folder.Source(c.File(name)), c.Folder.Source(ValuesFile))
 	}
 	if err != nil {
 		return nil, err

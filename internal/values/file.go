@@ -21,12 +21,7 @@ func IsFile(name string) bool {
 
 // WithFile returns the set with a Nickel, YAML, JSON or TOML file on top.
 // declarations are the files that say which of its fields are secret.
-func (s Set) WithFile(ctx context.Context, program *nickel.Program, path string, declarations ...nickel.Source) (Set, error) {
-	return s.WithSource(ctx, program, nickel.Source{Path: path}, declarations...)
-}
-
-// WithSource is [Set.WithFile] for a file that may be embedded.
-func (s Set) WithSource(ctx context.Context, program *nickel.Program, source nickel.Source, declarations ...nickel.Source) (Set, error) {
+func (s Set) WithFile(ctx context.Context, program *nickel.Program, source nickel.Source, declarations ...nickel.Source) (Set, error) {
 	path := source.Path
 	raw, err := source.Read()
 	if err != nil {

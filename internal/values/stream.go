@@ -9,9 +9,6 @@ import (
 	"github.com/planrun/planrun/internal/text"
 )
 
-// IsStream reports whether path is for [FromStream].
-func IsStream(path string) bool { return text.IsStream(path) }
-
 // FromStream reads YAML or JSON from standard input or a pipe.
 func FromStream(ctx context.Context, path string) (Set, error) {
 	raw, err := text.ReadStream(ctx, path)
