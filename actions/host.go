@@ -84,7 +84,7 @@ func (a hostAction[P]) Check(step *engine.Step) error {
 func (a hostAction[P]) Outputs(*engine.Step) []string { return a.outputs }
 
 func (a hostAction[P]) Effects(plan *engine.Plan, step *engine.Step) engine.Effects {
-	effects := engine.Effects{Opaque: true}
+	effects := engine.Effects{OnHost: true, Opaque: true}
 	if params, err := decodeParams[P](step.Params); err == nil && a.inputs != nil {
 		effects.Inputs = a.inputs(plan, params)
 	}
@@ -185,11 +185,10 @@ func (a hostAction[P]) with(call *engine.Call, work func(remote, P) error) error
 func NeedCluster(plan *engine.Plan) bool {
 	builtin, onHosts := Builtin(), false
 	for step := range plan.Active() {
-		switch builtin[step.Action].(type) {
-		case nil:
-		case overSSH:
+		switch {
+		case builtin.Effects(plan, step).OnHost:
 			onHosts = true
-		default:
+		case builtin[step.Action] != nil: // a program runs beside either
 			return true
 		}
 	}

@@ -28,6 +28,9 @@ type Effects struct {
 	// Claim the claim that it protects. Repeating such a step must be harmless.
 	Secret, Claim string
 
+	// OnHost means that the step acts on a machine over SSH, and not on the cluster.
+	OnHost bool
+
 	// OneTime steps are not repeated when a run resumes.
 	OneTime bool
 	// Opaque steps may change things that they do not declare, as a program can.

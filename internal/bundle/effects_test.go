@@ -16,7 +16,7 @@ import (
 func TestEachActionDeclaresItsEffects(t *testing.T) {
 	type params = map[string]any
 	file := bundletest.Step("", bundletest.Object(kube.Deployments, "web")).File
-	opaque := engine.Effects{Opaque: true}
+	opaque, onHost := engine.Effects{Opaque: true}, engine.Effects{OnHost: true, Opaque: true}
 	plan := bundletest.Plan(bundle.Init)
 	plan.Dir, plan.Values = "testdata/every-action", params{"credentials": params{"password": params{}}}
 
@@ -45,12 +45,12 @@ func TestEachActionDeclaresItsEffects(t *testing.T) {
 		{"chart.notes", file, nil, engine.Effects{}},
 
 		// A file that goes to a host holds no objects of the instance's, whatever it looks like.
-		{"upload", file, nil, opaque},
-		{"upload", nil, params{"source": "motd"}, engine.Effects{Opaque: true, Inputs: []string{"testdata/every-action/motd"}}},
-		{"script", file, nil, opaque},
-		{"wait-ssh", nil, nil, opaque},
-		{"fetch", nil, nil, opaque},
-		{"systemd", nil, nil, opaque},
+		{"upload", file, nil, onHost},
+		{"upload", nil, params{"source": "motd"}, engine.Effects{OnHost: true, Opaque: true, Inputs: []string{"testdata/every-action/motd"}}},
+		{"script", file, nil, onHost},
+		{"wait-ssh", nil, nil, onHost},
+		{"fetch", nil, nil, onHost},
+		{"systemd", nil, nil, onHost},
 		{"wait-node", nil, nil, opaque},
 		{"label-node", nil, nil, opaque},
 		{"cordon", nil, nil, opaque},

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/planrun/planrun/actions"
@@ -50,7 +51,7 @@ func Run(ctx context.Context, loader taskserv.Loader, c taskserv.Case, options d
 		if tasks[i], err = b.Select(stage.operation); err != nil {
 			return err
 		}
-		if actsOnHosts(tasks[i].Plan) {
+		if slices.ContainsFunc(tasks[i].Steps, func(step *bundle.Step) bool { return step.OnHost }) {
 			return ErrNeedsHosts
 		}
 	}
@@ -92,14 +93,4 @@ func (s stage) run(ctx context.Context, deployer deploy.Deployer, task bundle.Ta
 		return errors.New("it should change nothing, but:\n" + strings.Join(changes, "\n"))
 	}
 	return nil
-}
-
-// actsOnHosts asks of each step alone, since a plan may mix hosts with the cluster.
-func actsOnHosts(plan *engine.Plan) bool {
-	for step := range plan.Active() {
-		if !actions.NeedCluster(&engine.Plan{Steps: []engine.Step{{Action: step.Action}}}) {
-			return true
-		}
-	}
-	return false
 }

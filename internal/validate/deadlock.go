@@ -138,8 +138,10 @@ func waitedFor(plan *engine.Plan, step, parent *engine.Step, started []object) [
 	workloads := func(objects []object) []object {
 		return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return !o.id.RunsPods() })
 	}
+	effects := effectsOf(plan, step)
+	runsToEnd := effects.Creates && effects.OneTime // a Job, or a chart's hook
 	switch {
-	case step.Action != "wait-ready" && step.Action != "job":
+	case !effects.Waits && !runsToEnd:
 		return nil
 	case step.File != nil:
 		return workloads(objectsOf(plan, step))

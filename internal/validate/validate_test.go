@@ -127,12 +127,13 @@ func TestWaitsForWhatComesLaterAreFound(t *testing.T) {
 		steps []engine.Step
 		want  string
 	}{
-		"after the wait":   {[]engine.Step{app, wait, conf}, "step 2 waits for it, but its pods need a ConfigMap"},
-		"before the wait":  {[]engine.Step{app, conf, wait}, ""},
-		"not of this plan": {[]engine.Step{app, wait}, ""},
-		"optional":         {[]engine.Step{relaxed, wait, conf}, ""},
-		"a job's password": {[]engine.Step{job, credentials}, "its pods need a Secret"},
-		"password in time": {[]engine.Step{credentials, job}, ""},
+		"after the wait":    {[]engine.Step{app, wait, conf}, "step 2 waits for it, but its pods need a ConfigMap"},
+		"before the wait":   {[]engine.Step{app, conf, wait}, ""},
+		"not of this plan":  {[]engine.Step{app, wait}, ""},
+		"optional":          {[]engine.Step{relaxed, wait, conf}, ""},
+		"a job's password":  {[]engine.Step{job, credentials}, "its pods need a Secret"},
+		"a hook's password": {[]engine.Step{{Action: "chart.hook", File: job.File}, credentials}, "its pods need a Secret"},
+		"password in time":  {[]engine.Step{credentials, job}, ""},
 	} {
 		expect(t, name, messageOf(waitsTooEarly(planOf(c.steps...))), c.want)
 	}
