@@ -51,9 +51,6 @@ func marshal(value any) ([]byte, error) {
 // Write saves the plan, whole or not at all. If it had to be encrypted with this
 // machine's own key, it returns the path of that.
 func (p *Plan) Write(path string) (keyFile string, err error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a regular file", path)
-	}
 	e := envelope{Format: format, Version: FormatVersion}
 	if e.Plan, err = marshal(p); err != nil {
 		return "", err

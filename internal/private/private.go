@@ -4,6 +4,7 @@ package private
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 )
@@ -24,6 +25,10 @@ func Write(path string, content []byte) error {
 
 // Create is [Write] for content that fill streams. If that fails, the path is left as it was.
 func Create(path string, fill func(*os.File) error) error {
+	// The rename would put a file in the place of a pipe or a device, such as /dev/null.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
