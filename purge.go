@@ -45,7 +45,8 @@ func (w *Workspace) removal(ctx context.Context, cluster *Cluster, fleet *worksp
 		err = prepare(chosen)
 	}
 	if err = w.reach(ctx, cluster, fleet, err); errors.Is(err, ErrNoCluster) && len(others) > 0 {
-		err = inputError(w.loader.Mask, w.space.NoSuchService(others[0]))
+		_, unknown := w.space.Named(others[0])
+		err = inputError(w.loader.Mask, unknown)
 	}
 	if err != nil {
 		return nil, workspace.Removal{}, err

@@ -46,8 +46,8 @@ type checked struct {
 
 // Workspace checks all that up would deploy. It goes on past a service's faults, to find those of the others.
 func Workspace(ctx context.Context, space *workspace.Workspace, options Options) (Report, error) {
-	chosen, err := space.Services.Named(options.Services)
-	if err = errors.Join(space.RefuseDisabled(options.Services...), err); err != nil {
+	chosen, err := space.Named(options.Services...)
+	if err != nil {
 		return Report{}, err
 	}
 	var report Report

@@ -45,10 +45,7 @@ func (w *Workspace) identifyUnset(ctx context.Context, service *Service) error {
 // Request returns one service's taskserv and values. It evaluates only the
 // services that this one requires, so a fault in another is not in its way.
 func (w *Workspace) Request(ctx context.Context, name string) (taskserv.Request, error) {
-	if err := w.RefuseDisabled(name); err != nil {
-		return taskserv.Request{}, err
-	}
-	named, err := w.Services.Named([]string{name})
+	named, err := w.Named(name)
 	if err == nil {
 		err = named[0].unnamed
 	}

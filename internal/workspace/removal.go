@@ -44,12 +44,6 @@ func (s Services) Choose(names []string) (chosen Services, others []string, err 
 	return chosen, others, chosen.Each((*Service).RequireOwn)
 }
 
-// NoSuchService is the fault in a name that is no enabled service's.
-func (w *Workspace) NoSuchService(name string) error {
-	_, err := w.Services.Named([]string{name})
-	return cmp.Or(w.RefuseDisabled(name), err)
-}
-
 // Removal adds to the chosen services the orphans that are named. The whole of an
 // environment with an id of its own, as a preview is, takes in all of them. That needs a workspace with
 // a name, as two repositories may well have previews of one id in one namespace.
@@ -88,7 +82,7 @@ func (f Fleet) Removal(ctx context.Context, chosen Services, others []string, wh
 
 // unknown also looks for an instance of that name which has no record of whose it is.
 func (f Fleet) unknown(ctx context.Context, name string) error {
-	err := f.Workspace.NoSuchService(name)
+	_, err := f.Workspace.Named(name)
 	listings, _ := f.Deployer.List(ctx, "") // it is only for a hint
 	for _, l := range listings {
 		if l.Workspace == "" && l.State != deploy.Deleted && (l.Name == name || l.Instance().String() == name) {

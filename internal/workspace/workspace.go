@@ -74,6 +74,14 @@ func Open(ctx context.Context, loader taskserv.Loader, dir string, choice Choice
 // Service returns the enabled service of that name, or nil.
 func (w *Workspace) Service(name string) *Service { return w.byName[name] }
 
+// Named returns the services with these names, which must be enabled, or all if there are none.
+func (w *Workspace) Named(names ...string) (Services, error) {
+	if err := w.RefuseDisabled(names...); err != nil {
+		return nil, err
+	}
+	return w.Services.Named(names)
+}
+
 // RefuseDisabled fails if one of the names is that of a service which is not enabled.
 func (w *Workspace) RefuseDisabled(names ...string) error {
 	i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(w.disabled, name) })
