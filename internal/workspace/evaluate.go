@@ -30,9 +30,46 @@ func (w *Workspace) Evaluate(ctx context.Context) error {
 	return nil
 }
 
+// ErrNoOutputs is the failure of a service that reads from one which could not be evaluated.
+var ErrNoOutputs = errors.New("it reads the outputs of a service that could not be evaluated")
+
+// EvaluateEach is [Workspace.Evaluate] that goes on past a failure. It returns each
+// service's, or else a fault of the services together.
+func (w *Workspace) EvaluateEach(ctx context.Context) (map[*Service]error, error) {
+	failures, explained := map[*Service]error{}, false
+	together := w.Evaluate(ctx)
+	for _, service := range w.Services {
+		switch {
+		case service.Unset != nil:
+			failures[service] = service.Unset
+		case together == nil:
+		case slices.ContainsFunc(service.readsFrom, func(name string) bool { return failures[w.byName[name]] != nil }):
+			failures[service] = ErrNoOutputs
+		default:
+			failures[service] = w.evaluateAlone(ctx, service)
+			explained = explained || failures[service] != nil
+		}
+	}
+	if _, unset := errors.AsType[*UnsetError](together); explained || unset {
+		together = nil
+	}
+	return failures, together
+}
+
+func (w *Workspace) evaluateAlone(ctx context.Context, service *Service) error {
+	request, err := w.request(ctx, service)
+	if err == nil {
+		service.Taskserv, err = w.loader.Load(ctx, request)
+	}
+	return err
+}
+
 // identifyUnset finds the instance of a service that lacks an input, which is all that some commands need.
 func (w *Workspace) identifyUnset(ctx context.Context, service *Service) error {
-	if service.Unset == nil || service.unnamed != nil {
+	if service.Unset == nil {
+		return nil
+	}
+	if service.unnamed != nil {
 		return service.unnamed
 	}
 	request, err := w.request(ctx, service)
@@ -64,7 +101,7 @@ func (w *Workspace) evaluateInRounds(ctx context.Context, waiting Services) erro
 	for len(waiting) > 0 {
 		var round, later Services
 		for _, service := range waiting {
-			if slices.ContainsFunc(service.sources, func(name string) bool { return w.byName[name].Taskserv == nil }) {
+			if slices.ContainsFunc(service.readsFrom, func(name string) bool { return w.byName[name].Taskserv == nil }) {
 				later = append(later, service)
 			} else {
 				round = append(round, service)

@@ -25,7 +25,7 @@ type reading struct {
 	LikeDefault bool `json:"like_default"`
 }
 
-// readings puts text first where parsing would change it, as it does 1.10.
+// readings lists the ways to take the input. Text comes first if parsing would change it, as from 1.10 to 1.1.
 func (i Input) readings() []reading {
 	if _, isText := i.Value.(string); isText {
 		return []reading{{Value: i.Value}, {Value: i.Value, IsTag: true}}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +15,6 @@ import (
 	"github.com/planrun/planrun/internal/deploy/live"
 	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/state"
-	"github.com/planrun/planrun/internal/text"
 )
 
 // An Orphan is an instance of this workspace and environment that planrun.ncl no longer has.
@@ -30,8 +28,7 @@ type Orphan struct {
 	Advice string `json:"advice"`
 }
 
-// Orphans finds them with one request, and one more for each. Deleted ones that still have a record are among
-// them.
+// Orphans lists the orphans, including deleted ones that still have a record.
 func (f Fleet) Orphans(ctx context.Context) ([]Orphan, error) {
 	ctx, cancel := context.WithTimeout(ctx, f.Deployer.Timeout)
 	defer cancel()
@@ -57,7 +54,8 @@ func (f Fleet) Orphans(ctx context.Context) ([]Orphan, error) {
 	return orphans, fanout.First(err)
 }
 
-// recorded makes do with the namespaces of the services, for a user who may not look in all.
+// recorded lists the instances of this workspace and environment. If the user may not list
+// across the cluster, it looks only in the given namespaces.
 func (f Fleet) recorded(ctx context.Context, namespaces []string) ([]bundle.Instance, error) {
 	owner := f.Workspace.Owner("")
 	instances, err := owner.Instances(ctx, f.Deployer.Client, "")
@@ -90,25 +88,6 @@ func (f Fleet) explain(orphan *Orphan, all []Orphan) {
 	}
 }
 
-// command words one for this environment, with the inputs of this run.
-func (f Fleet) command(words ...string) string {
-	w := f.Workspace
-	if w.Environment.Name != "" {
-		words = append(words, "--env", w.Environment.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.inputs)) {
-		if spelling := w.inputs[name].Spelling; spelling != "" {
-			words = append(words, "--input", name+"="+spelling)
-		} else if value, isText := w.inputs[name].Value.(string); isText {
-			words = append(words, "--input", name+"="+value)
-		}
-	}
-	for i, word := range words {
-		words[i] = text.ShellWord(word)
-	}
-	return f.Deployer.Mask.Text("`" + f.Deployer.WithClusterFlags("planrun "+strings.Join(words, " ")) + "`")
-}
-
 // matching returns the orphans that an argument means: by service, or failing that by NAME or NAMESPACE/NAME.
 func matching(orphans []Orphan, name string) []Orphan {
 	if found := slices.DeleteFunc(slices.Clone(orphans), func(o Orphan) bool { return o.Service != name }); len(found) > 0 {
@@ -122,8 +101,8 @@ func Installed(orphans []Orphan) []Orphan {
 	return slices.DeleteFunc(slices.Clone(orphans), func(o Orphan) bool { return o.State == deploy.Deleted })
 }
 
-// LookForOrphans starts to look for them. The function that it returns reports those that are installed.
-func (f Fleet) LookForOrphans(ctx context.Context) (report func()) {
+// startOrphanSearch looks for orphans in the background. The function that it returns waits, and reports them.
+func (f Fleet) startOrphanSearch(ctx context.Context) (report func()) {
 	var orphans []Orphan
 	done := make(chan error, 1)
 	go func() {
@@ -140,7 +119,7 @@ func (f Fleet) LookForOrphans(ctx context.Context) (report func()) {
 	}
 }
 
-// ReportOrphans tells of those that are installed.
+// ReportOrphans emits an event for each orphan that is installed.
 func (f Fleet) ReportOrphans(orphans []Orphan) {
 	for _, orphan := range Installed(orphans) {
 		kind := engine.EventNote
@@ -152,7 +131,8 @@ func (f Fleet) ReportOrphans(orphans []Orphan) {
 }
 
 func (f Fleet) say(event engine.Event) {
-	if event.Time = time.Now(); f.Deployer.Report != nil {
+	event.Time = time.Now()
+	if f.Deployer.Report != nil {
 		f.Deployer.Report(event)
 	}
 }

@@ -22,8 +22,8 @@ var (
 	errComputed = errors.New("an output can be a value, or be interpolated into one, but cannot be a key or be computed with")
 )
 
-// sourcesOf names the services whose outputs the layers read.
-func sourcesOf(layers []layer) (names []string) {
+// servicesReadBy names the services whose outputs the layers read.
+func servicesReadBy(layers []layer) (names []string) {
 	for _, layer := range layers {
 		text.MapStrings(layer.record, func(text string) any {
 			for _, match := range outputPattern.FindAllStringSubmatch(text, -1) {
@@ -35,9 +35,9 @@ func sourcesOf(layers []layer) (names []string) {
 	return names
 }
 
-// holdsAll reports an output that the file read, and that is in none of its values.
-// It was encoded, hashed or compared while it was only a placeholder.
-func (r workspaceRecord) holdsAll(references []string) error {
+// requireOutputsIntact fails if the file read an output that is in none of its values.
+// That output was encoded, hashed or compared while it was only a placeholder.
+func (r workspaceRecord) requireOutputsIntact(references []string) error {
 	held := map[string]bool{}
 	hold := func(text string) any {
 		for _, reference := range outputPattern.FindAllString(text, -1) {

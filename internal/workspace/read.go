@@ -22,7 +22,7 @@ var driver string
 // maxUnset bounds the fields that a command passes over for want of an input. Each costs an evaluation.
 const maxUnset = 200
 
-// A reader evaluates planrun.ncl with driver.ncl, again after each failure that it can work round.
+// A reader evaluates planrun.ncl with driver.ncl, again after each failure that it can work around.
 type reader struct {
 	path   string
 	inputs map[string]Input
@@ -87,9 +87,9 @@ func read(ctx context.Context, program *nickel.Program, path string, choice Choi
 			}
 		}
 		if err == nil {
-			return record, r.unset, r.inFile(record.holdsAll(said.references))
+			return record, r.unset, r.inFile(record.requireOutputsIntact(said.references))
 		}
-		if err := r.workRound(err, said); err != nil {
+		if err := r.workAround(err, said); err != nil {
 			return record, nil, err
 		}
 	}
@@ -114,8 +114,8 @@ func (r *reader) refuseUnknown(declared []string) error {
 // missingPattern matches Nickel's reports on a required field, and on an optional one.
 var missingPattern = regexp.MustCompile("^error: missing (?:definition for|field) `([^`]*)`")
 
-// workRound changes the request so that the next evaluation gets further, or returns why it cannot.
-func (r *reader) workRound(err error, said notes) error {
+// workAround changes the request so that the next evaluation gets further, or returns why it cannot.
+func (r *reader) workAround(err error, said notes) error {
 	report, isReport := errors.AsType[*nickel.Error](err)
 	if !isReport {
 		return err

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,37 @@ type serviceRecord struct {
 
 func (r serviceRecord) isSource() bool {
 	return r.Chart != nil || r.Kustomize != nil || r.Manifests != nil
+}
+
+// A taskservRef is a service's `taskserv`: a name or a path as text, or a location.
+type taskservRef struct {
+	text string
+	source.Location
+}
+
+func (r *taskservRef) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &r.text) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &r.Location)
+}
+
+func (r taskservRef) check() error {
+	if err := r.Check(source.Taskserv); err != nil {
+		return fmt.Errorf("taskserv: %w", err)
+	}
+	return nil
+}
+
+// locate finds a taskserv that is not remote.
+func (r taskservRef) locate(dir string) (*taskserv.Folder, error) {
+	if r.text != "" {
+		return taskserv.Locate(dir, r.text)
+	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	return taskserv.Locate(dir, r.Path+"/") // the slash makes it a path
 }
 
 // link makes the services that the environment enables, and orders them.
@@ -66,8 +98,8 @@ func (w *Workspace) link(records map[string]serviceRecord) (err error) {
 		return err
 	}
 	for _, service := range w.Services {
-		for _, source := range service.sources {
-			service.Unset = cmp.Or(service.Unset, w.byName[source].Unset)
+		for _, other := range service.readsFrom {
+			service.Unset = cmp.Or(service.Unset, w.byName[other].Unset)
 		}
 	}
 	return nil
@@ -80,7 +112,7 @@ func (w *Workspace) newService(name string, declared serviceRecord) *Service {
 		layers: []layer{{own, declared.Values}, {environment, w.Environment.Values[name]}},
 		Unset:  w.unset.at(own[:2], environment, w.Environment.field("services", name), w.Environment.field("secrets", name)),
 	}
-	service.sources, service.unnamed = sourcesOf(service.layers), w.unsetOf(name, "name", "namespace")
+	service.readsFrom, service.unnamed = servicesReadBy(service.layers), w.unsetOf(name, "name", "namespace")
 	for _, layer := range service.layers {
 		if !declared.isSource() {
 			service.unnamed = cmp.Or(service.unnamed, w.unset.at(append(slices.Clip(layer.field), "name"), append(slices.Clip(layer.field), "namespace")))
@@ -119,6 +151,3 @@ func (w *Workspace) folderOf(name string, declared serviceRecord, folders map[ta
 	}
 	return folders[declared.Taskserv], cmp.Or(err, declared.Check())
 }
-
-// Store finds the workspace's sources.
-func (w *Workspace) Store() *source.Store { return w.loader.Store }

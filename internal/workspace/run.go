@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planrun/planrun/internal/bundle"
 	"github.com/planrun/planrun/internal/chart"
 	"github.com/planrun/planrun/internal/deploy"
 	"github.com/planrun/planrun/internal/fanout"
@@ -40,6 +39,13 @@ func (f Fleet) runnerFor(service *Service) deploy.Deployer {
 	return d
 }
 
+func (f Fleet) deployerForOrphan(orphan Orphan) deploy.Deployer {
+	d := f.Deployer
+	d.Service, d.Mask, d.Owner = cmp.Or(orphan.Service, orphan.Name), d.Mask.Child(nil), f.Workspace.Owner(orphan.Service)
+	d.OnService = f.onService(d.Service)
+	return d
+}
+
 // Render gives each service its bundle, and checks the operations that are to run.
 func (f Fleet) Render(ctx context.Context, services Services, operations ...string) error {
 	return services.Own().Each(func(service *Service) error {
@@ -62,7 +68,7 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 	if err := f.refuseOthers(ctx, services.Own()); err != nil {
 		return nil, err
 	}
-	reportOrphans := f.LookForOrphans(ctx)
+	reportOrphans := f.startOrphanSearch(ctx)
 	defer reportOrphans()
 	return schedule{
 		report: f.Deployer.Report, operation: deploy.Up, parallel: f.Parallel,
@@ -77,8 +83,8 @@ func (f Fleet) Up(ctx context.Context, services, reinit Services) ([]deploy.Resu
 	}.run(ctx, services)
 }
 
-// refuseOthers stops all of a run that has the wrong environment, or none, before any service is
-// changed. Without environments that slip cannot be made, and each service's own check is enough.
+// refuseOthers checks who owns each instance before any service is changed, to catch a wrong or
+// missing --env. In a workspace without environments, each service's own check is enough.
 func (f Fleet) refuseOthers(ctx context.Context, services Services) error {
 	if len(f.Workspace.Environments) == 0 {
 		return nil
@@ -86,55 +92,6 @@ func (f Fleet) refuseOthers(ctx context.Context, services Services) error {
 	return fanout.All(len(services), f.Parallel, func(i int) error {
 		return services[i].fault(f.deployerFor(services[i]).RefuseOthers(ctx, services[i].Taskserv.Instance()))
 	})
-}
-
-// Down deletes a removal's orphans, and then its services, each after those that require it.
-func (f Fleet) Down(ctx context.Context, all Services, removal Removal) ([]deploy.Result, error) {
-	chosen := removal.Services
-	f.server = chart.NewServer(ctx, f.Deployer.Client)
-	direct := map[*Service]Services{}
-	for _, service := range all.Own() {
-		for _, required := range service.Requires {
-			direct[required] = append(direct[required], service)
-		}
-	}
-	// Through a service that is not chosen, the order passes on to its dependants.
-	dependants, checked := map[*Service]Services{}, map[*Service]bool{}
-	for _, service := range chosen {
-		dependants[service] = slices.Clone(direct[service])
-		for i := 0; i < len(dependants[service]); i++ {
-			dependant := dependants[service][i]
-			if slices.Contains(chosen, dependant) {
-				continue
-			}
-			if !checked[dependant] {
-				if err := f.refuseToStrand(ctx, dependant, service); err != nil {
-					return nil, err
-				}
-			}
-			checked[dependant], dependants[service] = true, dependants[service].with(direct[dependant]...)
-		}
-	}
-	first, pendingOrphan, err := f.downOrphans(ctx, removal.Orphans)
-	if err != nil {
-		return first, err
-	}
-	results, err := schedule{
-		report: f.Deployer.Report, operation: bundle.Delete, parallel: f.Parallel,
-		before: func(service *Service) Services { return dependants[service] },
-		work: func(service *Service, pending string) (deploy.Result, error) {
-			return f.uninstall(ctx, service, cmp.Or(pending, pendingOrphan))
-		},
-	}.run(ctx, chosen)
-	return append(first, results...), err
-}
-
-func (f Fleet) refuseToStrand(ctx context.Context, dependant, required *Service) error {
-	present, err := f.deployerFor(dependant).IsPresent(ctx, dependant.Taskserv.Instance())
-	if present {
-		return fmt.Errorf("%s is installed and requires %s; to delete both, name both", dependant.Name, required.Name)
-	}
-	return dependant.fault(err)
 }
 
 // Status examines every service. It returns those that it could, and the faults of the rest.

@@ -23,7 +23,7 @@ func (f Fleet) saver(service *Service) func(*planfile.Part) {
 	}
 }
 
-// warnOfEarlyLookups is for a saved plan, which unlike up cannot render a chart again once its requirements are there.
+// warnOfEarlyLookups warns that a saved plan, unlike up, does not render a chart again after its requirements have run.
 func (f Fleet) warnOfEarlyLookups(service *Service, pending string) {
 	if f.Deployer.Save != nil && pending != "" && service.Taskserv.LooksUp() {
 		schedule{report: f.Deployer.Report, operation: deploy.Up}.announce(service, engine.Event{
@@ -60,7 +60,7 @@ func (f Fleet) Apply(ctx context.Context, plan *planfile.Plan) ([]deploy.Result,
 	}.run(ctx, services)
 }
 
-// verify gathers what has moved in all the services into one error.
+// verify returns one error that lists what has changed, in any service, since the plan was saved.
 func (f Fleet) verify(ctx context.Context, services Services, runs map[*Service]*deploy.SavedRun) error {
 	moved := make([][]string, len(services))
 	err := fanout.All(len(services), f.Parallel, func(i int) error {

@@ -29,11 +29,11 @@ type schedule struct {
 
 // A task is one service's part in a schedule.
 type task struct {
-	done    chan struct{}
-	result  deploy.Result
-	err     error
-	culprit string // the service whose failure stops this one and its dependants
-	pending string // the service whose changes a dry run has not made
+	done      chan struct{}
+	result    deploy.Result
+	err       error
+	blockedBy string // the service whose failure stops this one and its dependants
+	pending   string // the service whose changes a dry run has not made
 }
 
 // ServiceErrors are the failures in a run over a workspace, by service.
@@ -45,6 +45,13 @@ func (e ServiceErrors) Error() string {
 		lines = append(lines, fmt.Sprintf("service %s: %v", name, e[name]))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func (e ServiceErrors) orNil() error {
+	if len(e) == 0 {
+		return nil
+	}
+	return e
 }
 
 // run returns a result for each service, in order.
@@ -68,18 +75,15 @@ func (s schedule) run(ctx context.Context, services Services) (results []deploy.
 			failures[service.Name] = err
 		}
 	}
-	if len(failures) > 0 {
-		return results, failures
-	}
-	return results, nil
+	return results, failures.orNil()
 }
 
 func (s schedule) perform(ctx context.Context, service *Service) {
 	this := s.tasks[service]
 	defer close(this.done)
 	s.awaitEarlier(service)
-	if this.culprit != "" && ctx.Err() == nil {
-		this.result.BlockedBy, this.result.Message = this.culprit, "skipped, because "+this.culprit+" failed"
+	if this.blockedBy != "" && ctx.Err() == nil {
+		this.result.BlockedBy, this.result.Message = this.blockedBy, "skipped, because "+this.blockedBy+" failed"
 		s.announce(service, engine.Event{Type: engine.EventRunFinished, Status: engine.Skipped, Message: this.result.Message})
 		return
 	}
@@ -96,7 +100,7 @@ func (s schedule) perform(ctx context.Context, service *Service) {
 
 	this.result, this.err = s.work(service, this.pending)
 	if this.err != nil {
-		this.culprit = service.Name
+		this.blockedBy = service.Name
 	} else if this.result.Differs {
 		this.pending = service.Name
 	}
@@ -119,13 +123,13 @@ func (s schedule) awaitEarlier(service *Service) {
 		if other.pending != "" {
 			this.pending = other.pending
 		}
-		if this.culprit = other.culprit; this.culprit != "" {
+		if this.blockedBy = other.blockedBy; this.blockedBy != "" {
 			return
 		}
 	}
 }
 
-// announce tells of a service whose run has not begun.
+// announce emits an event for a service whose run has not begun.
 func (s schedule) announce(service *Service, event engine.Event) {
 	event.Time, event.Operation = time.Now(), s.operation
 	event.Service, event.Name, event.Namespace = service.Name, service.Taskserv.Name, service.Taskserv.Namespace

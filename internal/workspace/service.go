@@ -27,21 +27,29 @@ type Service struct {
 	Taskserv *taskserv.Taskserv
 	Bundle   *bundle.Bundle
 
-	folder  *taskserv.Folder
-	record  serviceRecord
-	sources []string // the services whose outputs it reads
-	layers  []layer
+	folder    *taskserv.Folder
+	record    serviceRecord
+	readsFrom []string // the services whose outputs it reads
+	layers    []layer
 	// unnamed is set if even its name or namespace lacks an input.
 	unnamed error
+}
+
+// Dir is the folder of the service's taskserv, if it has one on disk.
+func (s *Service) Dir() string {
+	if s.folder == nil || s.record.isSource() {
+		return ""
+	}
+	return s.folder.Dir
 }
 
 // needs names the services that must be up before this one. What an external
 // service requires is for whoever deploys it.
 func (s *Service) needs() []string {
 	if s.External {
-		return s.sources
+		return s.readsFrom
 	}
-	return slices.Concat(s.record.Requires, s.sources)
+	return slices.Concat(s.record.Requires, s.readsFrom)
 }
 
 // A layer is a record of values, and the field of planrun.ncl that holds it.

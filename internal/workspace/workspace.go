@@ -71,6 +71,11 @@ func Open(ctx context.Context, loader taskserv.Loader, dir string, choice Choice
 	return w, nil
 }
 
+// In reads the same workspace, with the same inputs, for another environment.
+func (w *Workspace) In(ctx context.Context, environment string) (*Workspace, error) {
+	return Open(ctx, w.loader, filepath.Dir(w.Path), Choice{Environment: environment, Inputs: w.inputs})
+}
+
 // Service returns the enabled service of that name, or nil.
 func (w *Workspace) Service(name string) *Service { return w.byName[name] }
 

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,37 +10,6 @@ import (
 	"github.com/planrun/planrun/internal/source"
 	"github.com/planrun/planrun/internal/taskserv"
 )
-
-// A taskservRef is a service's `taskserv`: a name or a path as text, or a location.
-type taskservRef struct {
-	text string
-	source.Location
-}
-
-func (r *taskservRef) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, &r.text) == nil {
-		return nil
-	}
-	return json.Unmarshal(data, &r.Location)
-}
-
-func (r taskservRef) check() error {
-	if err := r.Check(source.Taskserv); err != nil {
-		return fmt.Errorf("taskserv: %w", err)
-	}
-	return nil
-}
-
-// locate finds a taskserv that is not remote.
-func (r taskservRef) locate(dir string) (*taskserv.Folder, error) {
-	if r.text != "" {
-		return taskserv.Locate(dir, r.text)
-	}
-	if err := r.check(); err != nil {
-		return nil, err
-	}
-	return taskserv.Locate(dir, r.Path+"/") // the slash makes it a path
-}
 
 func (s Services) remoteTaskservs() (sources []source.Source) {
 	for _, service := range s {
@@ -108,8 +76,8 @@ func (w *Workspace) Outdated(ctx context.Context, names ...string) ([]source.Upd
 	return updates, uses, err
 }
 
-// usesInEveryEnvironment is needed because all environments share one lock, and each may
-// have other services, versions and values. prepare is called before services are evaluated.
+// usesInEveryEnvironment joins the uses of all environments, as they share one lock file.
+// prepare is called in each, before its services are evaluated.
 func (w *Workspace) usesInEveryEnvironment(ctx context.Context, names []string, prepare func(Services) error) (Uses, error) {
 	if _, err := w.Services.Named(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(w.disabled, name) })); err != nil {
 		return nil, err
