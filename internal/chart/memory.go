@@ -65,7 +65,7 @@ func (r *renderer) recall(ctx context.Context) error {
 	if r.memory.Digest != r.Chart.Digest && !r.HasPlaceholders {
 		r.memory.Digest, r.memory.Revision, r.memory.Missing = r.Chart.Digest, r.memory.Revision+1, nil
 	}
-	r.hasMoved = r.memory.Revision > 1
+	r.pastFirstRevision = r.memory.Revision > 1
 	if !r.cluster.IsInstalled() {
 		r.memory.Revision = max(r.helmRevision, 1) // it has been deleted, or its install has not finished
 	}

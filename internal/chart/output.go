@@ -75,7 +75,8 @@ func (c *Chart) parse(files map[string]string) ([]engine.Document, error) {
 		if err == nil {
 			var value any
 			value, err = kube.DecodeJSON(encoded)
-			if documents[i].Content, _ = value.(map[string]any); value != nil && documents[i].Content == nil {
+			documents[i].Content, _ = value.(map[string]any)
+			if value != nil && documents[i].Content == nil {
 				err = errors.New("it is no mapping")
 			}
 		}

@@ -15,9 +15,9 @@ import (
 // maxRounds bounds the executions that recovery takes: an authority is found, then what it signed.
 const maxRounds = 5
 
-// settle renders a revision, until each value that it has just drawn is one that the
-// cluster does not hold yet. A password is then never changed, whether Helm drew it,
-// or an earlier version of the chart drew it at another place.
+// settle renders a revision, replaces fresh draws by the values that the live objects have in
+// their places, and repeats until none is replaced. So a password never changes, whether Helm
+// generated it, or an earlier version of the chart did so on another line.
 func (r *renderer) settle(ctx context.Context, revision int) (*Output, error) {
 	// A chart may refuse to upgrade if it cannot find its own Secret.
 	r.hidesOwn = true
@@ -179,6 +179,7 @@ func (r *renderer) replaceKeylessAuthorities() (replaced bool) {
 	return replaced
 }
 
+// shortestRecovered is the length from which a drawn text is looked for in live objects.
 const shortestRecovered = 5
 
 // A place is where a drawn text is in a rendered one.

@@ -97,9 +97,9 @@ type renderer struct {
 	read   map[Query]*kube.Object
 	drawer *drawer
 	memory memory
-	// hasMoved means that the revision is above 1 if the instance is installed.
-	hasMoved bool
-	// hidesOwn is for [renderer.lookup].
+	// pastFirstRevision means that the revision is above 1 if the instance is installed.
+	pastFirstRevision bool
+	// hidesOwn hides the chart's own objects from it: see [renderer.lookup].
 	hidesOwn bool
 	result   *Rendering
 }
@@ -131,12 +131,12 @@ func newRenderer(ctx context.Context, release *Release, cluster Cluster) (r *ren
 	return r, nil
 }
 
-// holdsFor reports whether another renderer would read all that this one did.
+// holdsFor reports whether this rendering can be reused: next would read the same from the cluster.
 func (r *renderer) holdsFor(ctx context.Context, next *renderer) bool {
 	if (r.cluster == nil) != (next.cluster == nil) || r.helmRevision != next.helmRevision || !reflect.DeepEqual(r.capabilities, next.capabilities) {
 		return false
 	}
-	if r.hasMoved && r.cluster.IsInstalled() != next.cluster.IsInstalled() {
+	if r.pastFirstRevision && r.cluster.IsInstalled() != next.cluster.IsInstalled() {
 		return false
 	}
 	for query, then := range r.read {

@@ -11,14 +11,14 @@ import (
 	"github.com/planrun/planrun/internal/bundle"
 )
 
-// patience keeps a huge repository from holding a rollout up.
-const patience = 5 * time.Second
+// timeout keeps a huge repository from holding a rollout up.
+const timeout = 5 * time.Second
 
 // Of returns a function that asks git about a folder, the first time that it is called.
 // Without git, a repository or a first commit, the checkout is empty.
 func Of(ctx context.Context, dir string) func() bundle.Checkout {
 	return sync.OnceValue(func() (found bundle.Checkout) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		git := exec.CommandContext(ctx, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=normal")
 		git.Dir, git.WaitDelay = dir, time.Second

@@ -62,7 +62,7 @@ func (p *Program) evaluate(ctx context.Context, job Job, result any, command ...
 	if _, err := p.version(); err != nil {
 		return err
 	}
-	report := takeNotes(p.takeSecrets(stderr), job.Note)
+	report := takeTraces(takeTraces(stderr, secretTrace, p.maskTraced), noteTrace, job.Note)
 	if runErr != nil {
 		return p.explain(ctx, job, s, report, runErr)
 	}
@@ -73,17 +73,17 @@ func (p *Program) evaluate(ctx context.Context, job Job, result any, command ...
 
 const noteTrace = "std.trace: planrun-note "
 
-// takeNotes passes the notes in stderr to note, and returns the rest.
-func takeNotes(stderr string, note func(string)) string {
-	var rest strings.Builder
+// takeTraces passes the rest of each line that starts with prefix to take, if that is set. It returns the other lines.
+func takeTraces(stderr, prefix string, take func(string)) string {
+	var others strings.Builder
 	for line := range strings.Lines(stderr) {
-		if text, noted := strings.CutPrefix(line, noteTrace); !noted {
-			rest.WriteString(line)
-		} else if note != nil {
-			note(strings.TrimSpace(text))
+		if traced, found := strings.CutPrefix(line, prefix); !found {
+			others.WriteString(line)
+		} else if take != nil {
+			take(strings.TrimSpace(traced))
 		}
 	}
-	return rest.String()
+	return others.String()
 }
 
 func (p *Program) run(ctx context.Context, args []string, stdin []byte) (stdout []byte, stderr string, err error) {

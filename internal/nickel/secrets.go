@@ -22,19 +22,12 @@ const (
 )`
 )
 
-// takeSecrets moves the traced secrets from stderr into the mask, and returns the rest.
-func (p *Program) takeSecrets(stderr string) string {
-	var rest strings.Builder
-	for line := range strings.Lines(stderr) {
-		literal, traced := strings.CutPrefix(line, secretTrace)
-		var value string
-		if !traced {
-			rest.WriteString(line)
-		} else if json.Unmarshal([]byte(literal), &value) == nil {
-			p.mask.Add(value)
-		}
+// maskTraced adds a secret, which the contract traced as JSON, to the mask.
+func (p *Program) maskTraced(literal string) {
+	var value string
+	if json.Unmarshal([]byte(literal), &value) == nil {
+		p.mask.Add(value)
 	}
-	return rest.String()
 }
 
 // likelySecrets finds secret values without evaluating anything, for an error

@@ -57,9 +57,6 @@ type Set struct {
 	Ignore  []Ignore `json:"ignore,omitempty"`
 }
 
-// IsEmpty reports whether the set changes nothing.
-func (s Set) IsEmpty() bool { return len(s.Patches)+len(s.Ignore) == 0 }
-
 // Check finds the faults that need no objects.
 func (s Set) Check() error {
 	for i, patch := range s.Patches {
@@ -85,7 +82,7 @@ type Patcher struct {
 
 // Apply returns the documents as the set leaves them. It changes none in place.
 func (p *Patcher) Apply(documents []engine.Document) ([]engine.Document, error) {
-	if p.IsEmpty() {
+	if len(p.Patches)+len(p.Ignore) == 0 {
 		return documents, nil
 	}
 	documents = slices.Clone(documents)

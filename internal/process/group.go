@@ -8,7 +8,7 @@ import (
 )
 
 // keeperScript reads the ID of a process group, and ends that if planrun dies
-// without another word. The next run would otherwise start a second copy beside it.
+// before it writes a second line. The next run would otherwise start a second copy beside it.
 const keeperScript = `read -r group || exit; read -r _ && exit; kill -s TERM -- "-$group"; rm -rf "$1"; sleep 2; kill -s KILL -- "-$group"`
 
 // Run runs a command so that neither it nor its children outlive its

@@ -24,9 +24,6 @@ func (m *Mask) Export(text string) (known []Known) {
 func (m *Mask) Import(known []Known) {
 	for _, k := range known {
 		m.add(entry{derived: k.Derived, number: k.Number}, string(k.Value))
-		for mask := m; k.Number && mask != nil; mask = mask.parent {
-			mask.hasNumbers.Store(true)
-		}
 		if k.Borrowed {
 			m.borrow(string(k.Value))
 		}

@@ -86,6 +86,9 @@ func (m *Mask) learn(value string, e entry) []string {
 		m.known = map[string]entry{}
 	}
 	m.known[value] = e
+	if e.number {
+		m.hasNumbers.Store(true)
+	}
 	return e.spellings
 }
 

@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/planrun/planrun/internal/text"
 )
 
 // The bounds of the indented spellings.
@@ -56,8 +57,7 @@ func spellings(value string) []string {
 	for depth := 1; depth <= deepestIndent && lines > 1 && len(value) <= longestIndented; depth++ {
 		forms = append(forms, strings.ReplaceAll(strings.TrimSpace(value), "\n", "\n"+strings.Repeat(" ", depth)))
 	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
+	return text.Union(forms)
 }
 
 // ascii escapes all other characters, as Python's JSON does.

@@ -19,9 +19,6 @@ func (m *Mask) AddValue(value any) {
 		if len(spelling) >= shortestNumber {
 			asFloat, _ := strconv.ParseFloat(spelling, 64) // a chart prints a large number as 1.2345678e+07
 			m.add(entry{number: true}, spelling, fmt.Sprint(asFloat))
-			for mask := m; mask != nil; mask = mask.parent {
-				mask.hasNumbers.Store(true)
-			}
 		}
 		return number
 	})
@@ -39,8 +36,7 @@ func (m *Mask) Among(value any) []string {
 		found = append(found, spelling)
 		return nil
 	})
-	slices.Sort(found)
-	return slices.Compact(found)
+	return text.Union(found)
 }
 
 func (m *Mask) mapSecretNumbers(value any, change func(spelling string) any) any {

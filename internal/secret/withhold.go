@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// shortestPart is the length from which a value counts as held by a Secret that only contains it.
-const shortestPart = 6
-
 var (
 	secretKey = regexp.MustCompile(`(?i)passw|passphrase|pass$|pwd|token|secret|credential|salt$|dsn$|keys?$`)
 	// referenceKey matches the keys that name a Secret, or something in one.
@@ -37,7 +34,7 @@ func Withhold(values map[string]any, secretData []string, standIn func(path stri
 		default:
 			text := strings.TrimSpace(fmt.Sprint(value))
 			isHeld := slices.ContainsFunc(secretData, func(data string) bool {
-				return strings.TrimSpace(data) == text || len(text) >= shortestPart && strings.Contains(data, text)
+				return strings.TrimSpace(data) == text || len(text) >= shortestFragment && strings.Contains(data, text)
 			})
 			if text != "" && (isSecret || isHeld || secretText.MatchString(text)) {
 				return standIn(path)

@@ -36,16 +36,6 @@ var (
 	versionTag = regexp.MustCompile(`^(.*?)([0-9]+\.[0-9]+(?:\.[0-9]+)?(?:[-+].*)?)$`)
 )
 
-// IsOnDisk reports whether the location is a path, or a git repository on this machine.
-func (l Location) IsOnDisk() bool {
-	if l.Git == "" {
-		return !l.IsRemote()
-	}
-	// git takes an address for a path unless a colon comes before its first slash.
-	host, _, _ := strings.Cut(l.Git, "/")
-	return !strings.Contains(host, ":") || strings.EqualFold(host, "file:")
-}
-
 func (r gitRepository) git(dir string) git {
 	address := r.source.Git
 	if r.source.IsOnDisk() && !filepath.IsAbs(address) && !strings.HasPrefix(address, "file:") {

@@ -47,6 +47,16 @@ func (l Location) IsRemote() bool {
 	return l.Git != "" || l.Repo != "" || l.URL != ""
 }
 
+// IsOnDisk reports whether the location is a path, or a git repository on this machine.
+func (l Location) IsOnDisk() bool {
+	if l.Git == "" {
+		return !l.IsRemote()
+	}
+	// git takes an address for a path unless a colon comes before its first slash.
+	host, _, _ := strings.Cut(l.Git, "/")
+	return !strings.Contains(host, ":") || strings.EqualFold(host, "file:")
+}
+
 // String describes the location for people, without any login in its address.
 func (l Location) String() string {
 	switch {

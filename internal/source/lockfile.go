@@ -67,6 +67,9 @@ func (s Source) key() Source {
 	return s
 }
 
+// Same reports whether two sources share an entry of planrun.lock.
+func (s Source) Same(other Source) bool { return s.key() == other.key() }
+
 func compareSources(a, b Source) int {
 	return cmp.Or(strings.Compare(a.String(), b.String()), cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Git, b.Git))
 }

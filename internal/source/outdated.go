@@ -57,6 +57,3 @@ func (s *Store) newest(ctx context.Context, source Source) (Versions, error) {
 	defer cancel()
 	return s.originOf(source).newest(ctx, pin)
 }
-
-// Same reports whether two sources share an entry of planrun.lock.
-func (s Source) Same(other Source) bool { return s.key() == other.key() }

@@ -24,9 +24,9 @@ func (t *Taskserv) Bundle(ctx context.Context, actionsFor func(*engine.Plan) eng
 	return b
 }
 
-// BundleFor follows [Taskserv.Bundle], and renders the charts for a cluster. The required
-// operation may not make do with another's render. The digest stays that of the inputs:
-// what a chart makes of a change in the cluster shows as drift. It is safe for concurrent use.
+// BundleFor follows [Taskserv.Bundle], and renders the charts for a cluster. The charts must
+// render for the required operation. The digest stays that of the inputs, so a change in the cluster
+// that changes a chart's output shows as drift. It is safe for concurrent use.
 func (t *Taskserv) BundleFor(ctx context.Context, actionsFor func(*engine.Plan) engine.Actions, cluster chart.Cluster, required string) *bundle.Bundle {
 	t.bundling.Lock()
 	defer t.bundling.Unlock()

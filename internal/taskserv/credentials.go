@@ -35,7 +35,7 @@ func (t *Taskserv) credentialDirs() map[string]string {
 			}
 			return ""
 		}
-		// These two used to start only at the taskserv's folder, so a file that is there still wins.
+		// For compatibility, a file at that path in the taskserv's folder wins.
 		file := givenAt("from_file") + givenAt("from_age")
 		_, missing := os.Stat(filepath.Join(t.Folder.Dir, file))
 		if file != "" && missing != nil || givenAt("from_sops", "file") != "" || givenAt("from_command") != "" {
@@ -45,7 +45,7 @@ func (t *Taskserv) credentialDirs() map[string]string {
 	return dirs
 }
 
-// credentialsNeedingKeys names those that are not read without keys.
+// credentialsNeedingKeys names the credentials that must be decrypted, or come from a command.
 func (t *Taskserv) credentialsNeedingKeys() (names []string) {
 	credentials, _ := t.Values["credentials"].(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(credentials)) {

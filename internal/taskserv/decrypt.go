@@ -58,7 +58,7 @@ func (t *Taskserv) placeholders() (found []string) {
 		return nil
 	})
 	// A boolean or a small number is not masked, and could not be told from others.
-	return text.Union(slices.DeleteFunc(found, func(value string) bool { return t.Mask.Text(value) == value }), nil)
+	return text.Union(slices.DeleteFunc(found, func(value string) bool { return t.Mask.Text(value) == value }))
 }
 
 // A PlaceholderError says that a contract needs the real value of a secret. That value may well be right.

@@ -19,14 +19,14 @@ type expansion struct {
 	// cluster is what charts are rendered for. It is nil offline.
 	cluster chart.Cluster
 	// required is the operation whose render must succeed. Until it is installed, a
-	// chart may refuse an upgrade, so the others make do with the one that rendered.
+	// chart may refuse an upgrade, so other operations fall back on the output that did render.
 	required string
 	// outline renders no chart, and lets its digest stand for it.
 	outline bool
 	// flat makes one apply of all that an install would create, hooks included.
 	flat bool
 
-	// What the steps so far have met.
+	// These are filled in as steps are expanded.
 	outlined, standIns bool
 	contents           map[string]*content
 	faults             map[string]error

@@ -66,7 +66,7 @@ func Locate(base, arg string) (*Folder, error) {
 			return open(filepath.Join(dir, arg))
 		}
 	}
-	if folder := FromCatalogue(arg); folder != nil {
+	if folder := fromCatalogue(arg); folder != nil {
 		return folder, nil
 	}
 	missing := &NotFoundError{Name: arg}
@@ -93,7 +93,7 @@ func List(base string) []*Folder {
 	}
 	entries, _ := taskservs.Files.ReadDir(".")
 	for _, entry := range entries {
-		add(FromCatalogue(entry.Name()))
+		add(fromCatalogue(entry.Name()))
 	}
 	slices.SortFunc(folders, func(a, b *Folder) int { return strings.Compare(a.Name, b.Name) })
 	return folders
@@ -113,8 +113,8 @@ func Own(base string) ([]*Folder, error) {
 	return slices.DeleteFunc(List(base), func(f *Folder) bool { return f.Dir == "" }), nil
 }
 
-// FromCatalogue returns the embedded taskserv of that name, or nil.
-func FromCatalogue(name string) *Folder {
+// fromCatalogue returns the embedded taskserv of that name, or nil.
+func fromCatalogue(name string) *Folder {
 	if _, err := fs.Stat(taskservs.Files, path.Join(name, ValuesFile)); err != nil {
 		return nil
 	}

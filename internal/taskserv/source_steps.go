@@ -50,7 +50,7 @@ func (b *stepBuilder) deploy(step engine.Step, event string, instance bundle.Ins
 	}
 	b.add(engine.Step{Action: "apply", SkipIfExists: step.SkipIfExists}, "crds", b.output.CRDs)
 	b.hooks("pre-" + event)
-	// A Job cannot be changed, and its name no longer changes by chance.
+	// A Job is immutable and keeps its name between runs, so it is recreated.
 	isJob := func(object *kube.Object) bool { return kube.IDOf(object).Is(kube.Jobs) }
 	b.add(step, "objects", only(b.output.Objects, func(object *kube.Object) bool { return !isJob(object) }))
 	b.add(engine.Step{Action: "recreate", SkipIfExists: step.SkipIfExists}, "jobs", only(b.output.Objects, isJob))
@@ -79,7 +79,7 @@ func (b *stepBuilder) uninstall(step engine.Step, namespace string) {
 		return kube.IDOf(hook).Is(kube.Jobs, kube.Pods) && goes(hook) && !slices.Contains(kube.HookEvents(hook), "post-delete")
 	}
 	b.hooks("pre-delete")
-	// It may never have been upgraded.
+	// It may never have been upgraded, so the objects of an install are deleted too.
 	objects := slices.Concat(b.output.Objects, cmp.Or(b.Install, b.output).Objects)
 	b.add(step, "removed", only(distinct(objects), goes))
 	b.add(step, "hooks", distinct(only(b.output.Hooks, ranEarlier)))

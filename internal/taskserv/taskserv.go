@@ -57,6 +57,8 @@ type Taskserv struct {
 	patcher patch.Patcher
 	// standIns means that a chart was rendered offline, with made-up values for those that it generates.
 	standIns bool
+
+	// bundling serialises Bundle and BundleFor. inputs is the digest that Bundle computed.
 	bundling sync.Mutex
 	inputs   string
 }

@@ -2,7 +2,7 @@ package text
 
 import "slices"
 
-// Union returns the strings of both lists, sorted and each once.
-func Union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+// Union returns the strings of the lists, sorted and each once.
+func Union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -48,7 +48,8 @@ func (c fieldCheck) custom(object, crd *kube.Object) []string {
 func versionOf(crd *kube.Object, name string) (found *kube.Object, served []string) {
 	for _, item := range kube.Field[[]any](crd, "spec", "versions") {
 		if version, _ := item.(map[string]any); version["served"] == true {
-			if served = append(served, fmt.Sprint(version["name"])); version["name"] == name {
+			served = append(served, fmt.Sprint(version["name"]))
+			if version["name"] == name {
 				found = &kube.Object{Object: version}
 			}
 		}

@@ -27,7 +27,8 @@ func (v *validation) checkNames(loaded *taskserv.Taskserv, known engine.Actions,
 		}
 		if step.File != nil && loaded.SourceOf(step.File) == "" {
 			template, err := v.folder.Template(step.File.Name)
-			if v.used[template] = true; err != nil {
+			v.used[template] = true
+			if err != nil {
 				faults = append(faults, &engine.StepError{Step: step, Err: err})
 			}
 			faults = append(faults, v.folder.CheckSuffix(template))

@@ -45,8 +45,8 @@ func (s *Schemas) Check(object *kube.Object, placeholders ...string) []string {
 	return problems
 }
 
-// LacksCRD reports whether an object is a custom resource of which only the metadata can be checked.
-func (s *Schemas) LacksCRD(object *kube.Object) bool {
+// lacksCRD reports whether an object is a custom resource of which only the metadata can be checked.
+func (s *Schemas) lacksCRD(object *kube.Object) bool {
 	kind := object.GroupVersionKind()
 	isBuiltin := builtin().kinds[kind] != "" || !strings.Contains(kind.Group, ".") || kind.Group == kube.CRDs.Group || kind.Group == "apiregistration.k8s.io"
 	return !isBuiltin && s.crds[kind.GroupKind()] == nil

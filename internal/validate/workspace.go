@@ -37,8 +37,8 @@ type Options struct {
 	InputsOptional bool
 }
 
-// A checked is one service, on its way through the checks.
-type checked struct {
+// A serviceCheck is one service, with its objects and the faults found so far.
+type serviceCheck struct {
 	*workspace.Service
 	validation
 	objects []object
@@ -56,7 +56,7 @@ func Workspace(ctx context.Context, space *workspace.Workspace, options Options)
 
 	// Even a service that is not chosen, or is external, may bring CRDs.
 	loaded := slices.DeleteFunc(slices.Clone(space.Services), func(service *workspace.Service) bool { return service.Taskserv == nil || failures[service] != nil })
-	all := make([]*checked, len(loaded))
+	all := make([]*serviceCheck, len(loaded))
 	_ = loaded.Each(func(service *workspace.Service) error {
 		all[slices.Index(loaded, service)] = render(ctx, service)
 		return nil
@@ -83,9 +83,9 @@ func Workspace(ctx context.Context, space *workspace.Workspace, options Options)
 }
 
 // render gives a service its bundle, with the charts as they are offline.
-func render(ctx context.Context, service *workspace.Service) *checked {
+func render(ctx context.Context, service *workspace.Service) *serviceCheck {
 	t := service.Taskserv
-	c := &checked{Service: service, validation: validation{folder: t.Folder, used: map[string]bool{}, mask: t.Mask}}
+	c := &serviceCheck{Service: service, validation: validation{folder: t.Folder, used: map[string]bool{}, mask: t.Mask}}
 	plans := c.plansOf(ctx, t)
 	c.objects = declaredBy(plans...)
 	if !t.IsSource() { // how a chart rolls out is not its user's to mend
@@ -107,13 +107,13 @@ func render(ctx context.Context, service *workspace.Service) *checked {
 	return c
 }
 
-func (r *Report) add(c *checked, schemas *Schemas) {
+func (r *Report) add(c *serviceCheck, schemas *Schemas) {
 	var unknown []string
 	seen := map[kube.ID]bool{}
 	for _, o := range c.objects {
 		seen[o.id] = true
 		c.add(o.fault(schemas.Check(o.Object, c.Bundle.Placeholders...)...))
-		if schemas.LacksCRD(o.Object) {
+		if schemas.lacksCRD(o.Object) {
 			unknown = append(unknown, o.id.GroupKind().String())
 		}
 	}
@@ -130,7 +130,7 @@ func (r *Report) add(c *checked, schemas *Schemas) {
 		r.skip(c.Service, "the values in %s, which cannot be decrypted here; its keys and their types were checked", file)
 	}
 	if unknown != nil {
-		r.skip(c.Service, "the fields of %s, for want of a CRD; give one with --crds", strings.Join(text.Union(unknown, nil), ", "))
+		r.skip(c.Service, "the fields of %s, for want of a CRD; give one with --crds", strings.Join(text.Union(unknown), ", "))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/planrun/planrun/internal/fanout"
 	"github.com/planrun/planrun/internal/suggest"
 	"github.com/planrun/planrun/internal/taskserv"
+	"github.com/planrun/planrun/internal/text"
 	"github.com/planrun/planrun/internal/values"
 )
 
@@ -78,7 +79,7 @@ func order(services map[string]*Service) (Services, error) {
 		case placed[name]:
 			return nil
 		}
-		for _, required := range slices.Compact(slices.Sorted(slices.Values(service.needs()))) {
+		for _, required := range text.Union(service.needs()) {
 			if err := place(append(path, required)); err != nil {
 				return err
 			}

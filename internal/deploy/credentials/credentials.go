@@ -107,7 +107,7 @@ func (s Store) generatedAfter(name string, live *kube.Object, data map[string][]
 			generated = append(generated, key)
 		}
 	}
-	return text.Union(generated, nil), nil
+	return text.Union(generated), nil
 }
 
 // LostKeys names the generated keys that a Secret should hold, and does not.
