@@ -28,7 +28,7 @@ in
         | NameOrLocation
         | optional,
       trusted
-        | doc "Let a remote taskserv run programs and host actions, and read variables and files."
+        | doc "Let a remote taskserv run programs and host actions, and take credentials from this machine. Its Nickel can import local files either way."
         | Bool
         | optional,
       enabled | doc "False leaves the service out." | Bool | optional,
