@@ -37,12 +37,12 @@ func (p *Program) explain(ctx context.Context, job Job, s *stage, report string,
 	case s.encodingErr != nil && strings.Contains(report, "could not find import"):
 		return errors.New(strings.TrimSpace(s.relabel(" " + s.encodingErr.Error())))
 	}
-	p.mask.Add(likelySecrets(report, append(s.texts(), textsOf(job.Related)...), job.Data)...)
+	likely := likelySecrets(report, append(s.texts(), textsOf(job.Related)...), job.Data)
 	shown := withoutExcerpts(s.relabel(strings.TrimSpace(report)), "<planrun>")
 	if hint := hintFor(report); hint != "" {
 		shown += "\n\nhint: " + hint
 	}
-	return &Error{Report: p.mask.Text(shown)}
+	return &Error{Report: p.maskReport(shown, likely)}
 }
 
 // panicStatus is how a Rust program ends after a panic.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/planrun/planrun/internal/secret"
 	"github.com/planrun/planrun/internal/text"
 )
 
@@ -29,6 +30,16 @@ func (p *Program) maskTraced(literal string) {
 		p.mask.Add(value)
 	}
 }
+
+// maskReport hides the known secrets, the likely ones, and the logins in addresses. Likely ones stay out of
+// the program's mask: a caller may recover from the error, and its result must not depend on that.
+func (p *Program) maskReport(report string, likely []string) string {
+	var both secret.Mask // together, as one may contain another
+	both.Add(append(likely, p.mask.Within(report)...)...)
+	return login.ReplaceAllString(p.mask.Text(both.Text(report)), "://"+secret.Placeholder+"@")
+}
+
+var login = regexp.MustCompile(`://[^/\s"]+@`)
 
 // likelySecrets finds secret values without evaluating anything, for an error
 // report: the evaluation may have failed before it traced them. It takes the
@@ -81,18 +92,18 @@ func likelySecrets(report string, files [][]byte, data any) []string {
 // unboundName matches what Nickel says of text that lacks its quotes.
 var unboundName = regexp.MustCompile("unbound identifier `(.+)`")
 
-func valuesUnder(name *regexp.Regexp, value any, secret bool) (found []string) {
+func valuesUnder(name *regexp.Regexp, value any, isSecret bool) (found []string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, field := range value {
-			found = append(found, valuesUnder(name, field, secret || name.MatchString(key))...)
+			found = append(found, valuesUnder(name, field, isSecret || name.MatchString(key))...)
 		}
 	case []any:
 		for _, item := range value {
-			found = append(found, valuesUnder(name, item, secret)...)
+			found = append(found, valuesUnder(name, item, isSecret)...)
 		}
 	case string, json.Number:
-		if secret {
+		if isSecret {
 			found = append(found, fmt.Sprint(value))
 		}
 	}
