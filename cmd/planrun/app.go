@@ -28,8 +28,8 @@ type app struct {
 	yes     bool
 	cluster planrun.ClusterOptions
 	source  planrun.LoadOptions
-	// authoring loads for the commands that only read and write files.
-	authoring   *load.Loader
+	// offline loads for the commands that only read and write files.
+	offline     *load.Loader
 	kubeVersion string
 	// closers end what a command has opened.
 	closers []func()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -44,19 +43,12 @@ func (a *app) graph(ctx context.Context, command *cli.Command) (graph report.Gra
 		if err != nil {
 			return graph, err
 		}
-		return report.GraphOf(plan), nil
+		return report.StepGraph(plan), nil
 	}
 	a.loader().KeysOptional = true
 	services, err := a.loader().Services(ctx)
 	if err != nil {
 		return graph, badInput(err)
 	}
-	services = services.LinkTenants(ctx)
-	for i, service := range services {
-		graph.Labels = append(graph.Labels, service.Name)
-		for _, required := range service.Requires {
-			graph.Edges = append(graph.Edges, [2]int{slices.Index(services, required), i})
-		}
-	}
-	return graph, nil
+	return report.ServiceGraph(services.LinkTenants(ctx)), nil
 }

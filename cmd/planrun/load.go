@@ -50,11 +50,11 @@ func (*assigner) String() string { return "" }
 func (*assigner) Get() any       { return nil }
 
 func (a *app) loader() *load.Loader {
-	if a.authoring == nil {
-		a.authoring = load.New(load.Options(a.source), a.mask)
-		a.authoring.KubeVersion = a.kubeVersion
+	if a.offline == nil {
+		a.offline = load.New(load.Options(a.source), a.mask)
+		a.offline.KubeVersion = a.kubeVersion
 	}
-	return a.authoring
+	return a.offline
 }
 
 func (a *app) evaluator() (taskserv.Loader, error) {
@@ -78,19 +78,17 @@ func (a *app) plan(ctx context.Context, operation, arg string) (*engine.Plan, er
 	if err != nil {
 		return nil, badInput(err)
 	}
-	a.warnOf(loaded)
+	a.warn(loaded.Warnings()...)
 	return plan, badInput(actions.For(plan).Check(plan))
 }
 
-func (a *app) warnOf(loaded *taskserv.Taskserv) {
-	for _, warning := range loaded.Warnings() {
-		a.warn(warning)
+func (a *app) warn(messages ...string) {
+	for _, message := range messages {
+		a.progress.Linef("%s %s", a.progress.Paint(report.Yellow, "warning:"), report.Printable(a.mask.Text(message)))
 	}
 }
 
-func (a *app) warn(message string) {
-	a.progress.Linef("%s %s", a.progress.Paint(report.Yellow, "warning:"), report.Printable(a.mask.Text(message)))
-}
+var errValuesForWorkspace = errors.New("a workspace takes its values and namespaces from planrun.ncl, not from flags")
 
 var errNoTaskservs = errors.New("there is no taskserv in a taskservs/ folder here or above; name one, or make one with `planrun new`")
 

@@ -38,7 +38,7 @@ func (a *app) lockCommand() *cli.Command {
 
 func (a *app) workspaceToLock(ctx context.Context, command *cli.Command) (*workspace.Workspace, error) {
 	if a.hasValues() {
-		return nil, usageError(command, "a workspace takes its values and namespaces from planrun.ncl, not from flags")
+		return nil, usageError(command, "%w", errValuesForWorkspace)
 	}
 	a.loader().KeysOptional = true
 	space, err := a.loader().Workspace(ctx)

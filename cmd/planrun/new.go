@@ -37,9 +37,7 @@ func (a *app) newCommand() *cli.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			for _, warning := range draft.Warnings {
-				a.progress.Linef("%s %s", a.progress.Paint(report.Yellow, "warning:"), warning)
-			}
+			a.warn(draft.Warnings...)
 			if a.wantsJSON() {
 				return report.Line(a.out, map[string]string{"type": "created", "path": draft.Dir})
 			}

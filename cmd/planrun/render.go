@@ -4,14 +4,12 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun/internal/authoring"
 	"github.com/planrun/planrun/internal/export"
-	"github.com/planrun/planrun/internal/load"
 	"github.com/planrun/planrun/internal/report"
-	"github.com/planrun/planrun/internal/taskserv"
 	"github.com/planrun/planrun/internal/text"
 	"github.com/planrun/planrun/internal/workspace"
 )
@@ -35,24 +33,27 @@ func (a *app) renderCommand() *cli.Command {
 				return err
 			case raw && args[1] == "":
 				return usageError(command, "--raw needs a FILE")
-			case raw:
-				return a.renderText(ctx, args[0], args[1])
 			case outDir != "" && args[1] != "":
 				return usageError(command, "--out-dir is for whole services, so it takes no FILE")
+			case raw:
+				return a.renderText(ctx, args[0], args[1])
 			}
-			var services []export.Service
-			if command.NArg() == 0 {
-				services, err = a.renderWorkspace(ctx, command)
+			var rendering authoring.Rendering
+			if command.NArg() > 0 {
+				rendering, err = authoring.RenderTaskserv(ctx, a.loader(), args[0], args[1])
+			} else if _, missing := workspace.Find("."); missing != nil {
+				return usageError(command, "%w, so name a TASKSERV", missing)
 			} else {
-				services, err = a.renderTaskserv(ctx, args[0], args[1])
+				rendering, err = authoring.RenderWorkspace(ctx, a.loader())
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				return badInput(err)
-			case outDir != "":
-				return a.writeObjects(outDir, services, command.NArg() == 0)
 			}
-			return a.printObjects(services)
+			a.warn(rendering.Warnings...)
+			if outDir != "" {
+				return a.writeObjects(outDir, rendering.Services, command.NArg() == 0)
+			}
+			return a.printObjects(rendering.Services)
 		},
 	}
 }
@@ -68,60 +69,6 @@ func (a *app) renderText(ctx context.Context, arg, file string) error {
 	}
 	_, err = io.WriteString(a.out, rendered)
 	return err
-}
-
-func (a *app) renderTaskserv(ctx context.Context, arg, file string) ([]export.Service, error) {
-	loaded, err := a.load(ctx, arg)
-	if err != nil {
-		return nil, err
-	}
-	name, isService := load.ServiceNamedBy(arg)
-	if !isService {
-		name = loaded.Name
-	}
-	rendered, err := objectsOf(ctx, name, loaded, file)
-	if err == nil {
-		a.warnOfRender("", loaded)
-	}
-	return []export.Service{rendered}, err
-}
-
-// renderWorkspace renders the services that up would deploy, in its order.
-func (a *app) renderWorkspace(ctx context.Context, command *cli.Command) ([]export.Service, error) {
-	if _, err := workspace.Find("."); err != nil {
-		return nil, usageError(command, "%w, so name a TASKSERV", err)
-	}
-	services, err := a.loader().Services(ctx)
-	if err != nil {
-		return nil, err
-	}
-	services = services.LinkTenants(ctx).Own()
-	rendered := make([]export.Service, len(services))
-	err = services.Each(func(service *workspace.Service) (err error) {
-		if service.Unset != nil {
-			return service.Unset
-		}
-		rendered[slices.Index(services, service)], err = objectsOf(ctx, service.Name, service.Taskserv, "")
-		return err
-	})
-	for i := 0; i < len(services) && err == nil; i++ {
-		a.warnOfRender("service "+services[i].Name+": ", services[i].Taskserv)
-	}
-	return rendered, err
-}
-
-func objectsOf(ctx context.Context, name string, loaded *taskserv.Taskserv, file string) (export.Service, error) {
-	objects, err := loaded.Manifests(ctx, file)
-	return export.Service{Name: name, Namespace: loaded.Namespace, Objects: objects, Mask: loaded.Mask}, err
-}
-
-func (a *app) warnOfRender(prefix string, loaded *taskserv.Taskserv) {
-	for _, warning := range loaded.Warnings() {
-		a.warn(prefix + warning)
-	}
-	if loaded.HasStandIns() {
-		a.warn(prefix + "the passwords and keys that the chart generates are stand-ins here, which anyone can work out; do not apply them")
-	}
 }
 
 func (a *app) printObjects(services []export.Service) (err error) {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/planrun/planrun/internal/authoring"
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/taskserv"
 	"github.com/planrun/planrun/internal/text"
@@ -39,7 +39,6 @@ func (a *app) validateCommand() *cli.Command {
 func (a *app) validate(ctx context.Context, command *cli.Command, crds []string) (total int, err error) {
 	services, isWorkspace, err := a.servicesNamed(command)
 	var own []*taskserv.Folder
-	var used []string
 	switch {
 	case err != nil:
 	case !isWorkspace:
@@ -49,40 +48,30 @@ func (a *app) validate(ctx context.Context, command *cli.Command, crds []string)
 			err = nil
 		}
 	}
-	if err == nil && isWorkspace {
-		total, used, err = a.validateWorkspace(ctx, validate.Options{Services: services}, crds)
-	}
 	if err != nil {
 		return 0, err
 	}
-	loader, err := a.evaluator()
-	if err != nil {
-		return 0, err
+	var checked authoring.WorkspaceReport
+	if isWorkspace {
+		a.loader().KeysOptional = true
+		if checked, err = authoring.ValidateWorkspace(ctx, a.loader(), services, crds); err != nil {
+			return 0, err
+		}
+		a.printWorkspaceReport(checked)
+		total = len(checked.Faults)
 	}
 	for _, folder := range own {
-		faults, err := a.faultsOf(ctx, loader, folder)
+		faults, err := authoring.ValidateTaskserv(ctx, a.loader(), folder)
 		if err != nil {
 			return 0, err
 		}
-		// It has been checked with the values that its services give it.
-		if len(faults) == 1 && faults[0].NeedsValues && slices.Contains(used, folder.Dir) {
+		if checked.Excuses(folder, faults) {
 			continue
 		}
 		a.printFaults(folder, faults)
 		total += len(faults)
 	}
 	return total, nil
-}
-
-func (a *app) faultsOf(ctx context.Context, loader taskserv.Loader, folder *taskserv.Folder) ([]validate.Fault, error) {
-	if !a.hasValues() {
-		return validate.Folder(ctx, loader, folder), ctx.Err()
-	}
-	set, err := a.loader().Gather(ctx, loader.Nickel, folder)
-	if err != nil {
-		return nil, err
-	}
-	return validate.Request(ctx, loader, taskserv.Request{Folder: folder, Values: set}), ctx.Err()
 }
 
 func (a *app) printFaults(folder *taskserv.Folder, faults []validate.Fault) {

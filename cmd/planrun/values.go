@@ -2,12 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/planrun/planrun/internal/load"
+	"github.com/planrun/planrun/internal/authoring"
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/taskserv"
 )
@@ -22,32 +21,13 @@ func (a *app) valuesCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			fields, err := a.fields(ctx, args[0])
+			fields, err := authoring.Fields(ctx, a.loader(), args[0])
 			for _, field := range fields {
 				a.printField(field)
 			}
 			return badInput(err)
 		},
 	}
-}
-
-func (a *app) fields(ctx context.Context, arg string) ([]taskserv.Field, error) {
-	loader, request, err := a.loader().Request(ctx, arg)
-	if err != nil {
-		return nil, err
-	}
-	if request.Source != nil {
-		return nil, fmt.Errorf("%s is no taskserv; a chart lists its values in its values.yaml", arg)
-	}
-	fields, err := loader.Fields(ctx, request.Folder)
-	if _, isService := load.ServiceNamedBy(arg); err != nil || !a.hasValues() && !isService {
-		return fields, err
-	}
-	loaded, err := loader.Load(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return loaded.Fill(fields), nil
 }
 
 func (a *app) printField(field taskserv.Field) {

@@ -2,10 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/planrun/planrun/engine"
+	"github.com/planrun/planrun/internal/workspace"
 )
 
 // A Graph shows steps or services in the order that they run.
@@ -15,8 +17,8 @@ type Graph struct {
 	Edges [][2]int
 }
 
-// GraphOf returns the chain of a plan's steps.
-func GraphOf(plan *engine.Plan) Graph {
+// StepGraph returns the chain of a plan's steps.
+func StepGraph(plan *engine.Plan) Graph {
 	var graph Graph
 	for step := range inOrder(plan.Steps) {
 		label := step.Number + " " + step.Title()
@@ -27,6 +29,17 @@ func GraphOf(plan *engine.Plan) Graph {
 			graph.Edges = append(graph.Edges, [2]int{n - 1, n})
 		}
 		graph.Labels = append(graph.Labels, label)
+	}
+	return graph
+}
+
+// ServiceGraph returns the services, with an edge from each to those that require it.
+func ServiceGraph(services workspace.Services) Graph {
+	graph := Graph{Labels: services.Names()}
+	for i, service := range services {
+		for _, required := range service.Requires {
+			graph.Edges = append(graph.Edges, [2]int{slices.Index(services, required), i})
+		}
 	}
 	return graph
 }
