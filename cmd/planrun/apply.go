@@ -67,10 +67,7 @@ func (a *app) savePlan(plan *planrun.SavedPlan, path string) error {
 			report.Printable(keyFile), planfile.KeyVariable)
 	}
 	if a.wantsJSON() {
-		return report.Line(a.out, struct {
-			Type string `json:"type"`
-			Path string `json:"path"`
-		}{"plan-saved", path})
+		return report.Lines(a.out, "plan-saved", map[string]string{"path": path})
 	}
 	a.progress.Linef("saved the plan; run it with: planrun apply %s", report.Printable(text.ShellWord(path)))
 	return nil

@@ -17,7 +17,6 @@ import (
 
 // A finding is the result of one of the doctor's checks.
 type finding struct {
-	Type  string `json:"type"`
 	Check string `json:"check"`
 	// Status is "ok", "failed", or "absent" for what planrun can do without.
 	Status  string `json:"status"`
@@ -93,8 +92,8 @@ func checkSandbox(ctx context.Context) finding {
 }
 
 func (a *app) printFinding(found finding) {
-	if found.Type = "check"; a.wantsJSON() {
-		_ = report.Line(a.out, found)
+	if a.wantsJSON() {
+		_ = report.Lines(a.out, "check", found)
 		return
 	}
 	style := map[string]report.Style{"ok": report.Green, "absent": report.Yellow, "failed": report.Red}[found.Status]

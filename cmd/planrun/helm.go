@@ -43,10 +43,7 @@ func (a *app) helmValuesCommand() *cli.Command {
 
 func (a *app) printHelmRelease(release *planrun.HelmRelease) error {
 	if a.wantsJSON() {
-		return report.Line(a.out, struct {
-			Type string `json:"type"`
-			*planrun.HelmRelease
-		}{"helm-release", release})
+		return report.Lines(a.out, "helm-release", release)
 	}
 	_, err := io.WriteString(a.out, release.Nickel())
 	a.progress.Linef("fill in chart.repo, which Helm does not record")
@@ -87,12 +84,11 @@ func (a *app) printForgotten(instance planrun.Instance, secret string, dryRun bo
 	namespace := instance.Namespace
 	switch {
 	case a.wantsJSON():
-		_ = report.Line(a.out, struct {
-			Type      string `json:"type"`
+		_ = report.Lines(a.out, "helm-forgotten", struct {
 			Namespace string `json:"namespace"`
 			Secret    string `json:"secret"`
 			DryRun    bool   `json:"dry_run,omitempty"`
-		}{"helm-forgotten", namespace, secret, dryRun})
+		}{namespace, secret, dryRun})
 	case a.markdown != nil:
 		a.markdown.Print(engine.Event{
 			Type: engine.EventObject, Name: instance.Name, Namespace: namespace, Operation: "helm forget",

@@ -79,14 +79,12 @@ func (a *app) showRevision(ctx context.Context, t target, instance planrun.Insta
 	case !contents.Restorable:
 		return fmt.Errorf("the manifests of revision %d are not kept; only revisions that can be rolled back to have them", number)
 	}
-	for i := 0; i < len(contents.Manifests) && err == nil; i++ {
-		if a.wantsJSON() {
-			err = report.Line(a.out, contents.Manifests[i])
-		} else {
-			err = report.Document(a.out, contents.Manifests[i])
+	for _, object := range contents.Manifests {
+		if err := a.printObject(a.out, object); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (a *app) compareRevisions(ctx context.Context, t target, instance planrun.Instance, from, to int) error {

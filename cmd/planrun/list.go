@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v3"
 
@@ -14,7 +11,6 @@ import (
 
 func (a *app) listCommand() *cli.Command {
 	type line struct {
-		Type    string `json:"type"`
 		Name    string `json:"name"`
 		Source  string `json:"source"`
 		Summary string `json:"summary,omitempty"`
@@ -26,19 +22,19 @@ func (a *app) listCommand() *cli.Command {
 			if _, err := arguments(command, 0, 0); err != nil {
 				return err
 			}
-			table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+			var lines []line
+			var rows [][]string
 			for _, folder := range taskserv.List(".") {
-				found := line{Type: "taskserv", Name: folder.Name, Source: folder.Path, Summary: folder.Summary()}
+				found := line{Name: folder.Name, Source: folder.Path, Summary: folder.Summary()}
 				if folder.Dir == "" {
 					found.Source = "catalogue"
 				}
-				if a.wantsJSON() {
-					_ = report.Line(a.out, found)
-				} else {
-					fmt.Fprintln(table, report.Printable(strings.TrimSpace(found.Name+"\t"+found.Source+"\t"+found.Summary)))
-				}
+				lines, rows = append(lines, found), append(rows, []string{found.Name, found.Source, found.Summary})
 			}
-			return table.Flush()
+			if a.wantsJSON() {
+				return report.Lines(a.out, "taskserv", lines...)
+			}
+			return report.Table(a.out, nil, rows)
 		},
 	}
 }

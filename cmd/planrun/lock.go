@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v3"
 
@@ -54,7 +52,6 @@ func unlessServerFailed(err error) error {
 }
 
 type pinLine struct {
-	Type     string      `json:"type"`
 	Services []string    `json:"services,omitempty"`
 	Kind     source.Kind `json:"kind"`
 	Source   string      `json:"source"`
@@ -68,10 +65,11 @@ func (a *app) printPins(changes []source.Change, uses workspace.Uses) error {
 	if len(changes) == 0 {
 		a.progress.Linef("There are no remote sources to lock.")
 	}
-	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+	var lines []pinLine
+	var rows [][]string
 	for _, change := range changes {
 		line := pinLine{
-			Type: "pin", Services: uses.ServicesOf(change.Source), Kind: change.Source.Kind, Source: a.mask.Text(change.Source.String()),
+			Services: uses.ServicesOf(change.Source), Kind: change.Source.Kind, Source: a.mask.Text(change.Source.String()),
 			Version: change.New.Version, Digest: change.New.Digest,
 		}
 		pin := change.New.Short()
@@ -87,11 +85,10 @@ func (a *app) printPins(changes []source.Change, uses workspace.Uses) error {
 		default:
 			line.Change, line.Previous, pin = "updated", change.Old.Short(), change.Old.Short()+" -> "+pin
 		}
-		if a.wantsJSON() {
-			_ = report.Line(a.out, line)
-		} else {
-			fmt.Fprintln(table, report.Printable(strings.Join([]string{line.Change, strings.Join(line.Services, ","), line.Source, pin}, "\t")))
-		}
+		lines, rows = append(lines, line), append(rows, []string{line.Change, strings.Join(line.Services, ","), line.Source, pin})
 	}
-	return table.Flush()
+	if a.wantsJSON() {
+		return report.Lines(a.out, "pin", lines...)
+	}
+	return report.Table(a.out, nil, rows)
 }

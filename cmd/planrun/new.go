@@ -39,7 +39,7 @@ func (a *app) newCommand() *cli.Command {
 			}
 			a.warn(draft.Warnings...)
 			if a.wantsJSON() {
-				return report.Line(a.out, map[string]string{"type": "created", "path": draft.Dir})
+				return report.Lines(a.out, "created", map[string]string{"path": draft.Dir})
 			}
 			a.out.Linef("created %s", draft.Dir)
 			a.progress.Linef("next: `planrun validate %s`, `planrun test %[1]s`, `planrun sandbox -- planrun init %[1]s`", args[0])

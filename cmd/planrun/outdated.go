@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v3"
 
@@ -39,7 +37,6 @@ func (a *app) outdatedCommand() *cli.Command {
 }
 
 type outdatedLine struct {
-	Type     string      `json:"type"`
 	Services []string    `json:"services"`
 	Kind     source.Kind `json:"kind"`
 	Source   string      `json:"source"`
@@ -47,18 +44,17 @@ type outdatedLine struct {
 }
 
 func (a *app) printUpdates(updates []source.Update, uses workspace.Uses) {
-	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	for i, update := range updates {
-		line := outdatedLine{"outdated", uses.ServicesOf(update.Source), update.Source.Kind, a.mask.Text(update.Source.String()), update.Versions}
+	var rows [][]string
+	for _, update := range updates {
+		line := outdatedLine{uses.ServicesOf(update.Source), update.Source.Kind, a.mask.Text(update.Source.String()), update.Versions}
 		if a.wantsJSON() {
-			_ = report.Line(a.out, line)
+			_ = report.Lines(a.out, "outdated", line)
 			continue
 		}
-		if i == 0 {
-			fmt.Fprintln(table, "SERVICE\tLOCKED\tALLOWED\tLATEST\tSOURCE")
-		}
 		short := line.Short()
-		fmt.Fprintln(table, report.Printable(strings.Join([]string{strings.Join(line.Services, ","), short.Locked, short.Allowed, short.Latest, line.Source}, "\t")))
+		rows = append(rows, []string{strings.Join(line.Services, ","), short.Locked, short.Allowed, short.Latest, line.Source})
+	}
+	if rows != nil {
+		_ = report.Table(a.out, []string{"SERVICE", "LOCKED", "ALLOWED", "LATEST", "SOURCE"}, rows)
 	}
 }

@@ -44,16 +44,15 @@ func (a *app) pushCommand() *cli.Command {
 
 func (a *app) printPushed(packed *source.Package, pushed bool) {
 	line := struct {
-		Type     string `json:"type"`
 		Source   string `json:"source"`
 		Manifest string `json:"manifest"`
 		Change   string `json:"change"`
-	}{"pushed", packed.String(), packed.Manifest, "unchanged"}
+	}{packed.String(), packed.Manifest, "unchanged"}
 	if pushed {
 		line.Change = "created"
 	}
 	if a.wantsJSON() {
-		_ = report.Line(a.out, line)
+		_ = report.Lines(a.out, "pushed", line)
 	} else {
 		a.out.Linef("%s %s (%s)", line.Change, line.Source, line.Manifest)
 	}

@@ -71,21 +71,23 @@ func (a *app) renderText(ctx context.Context, arg, file string) error {
 	return err
 }
 
-func (a *app) printObjects(services []export.Service) (err error) {
+func (a *app) printObjects(services []export.Service) error {
 	out := bufio.NewWriter(a.out)
 	for _, service := range services {
 		for _, object := range service.Objects {
-			if a.wantsJSON() {
-				err = report.Line(out, object.Object)
-			} else {
-				err = report.Document(out, object.Object)
-			}
-			if err != nil {
+			if err := a.printObject(out, object.Object); err != nil {
 				return err
 			}
 		}
 	}
 	return out.Flush()
+}
+
+func (a *app) printObject(out io.Writer, object map[string]any) error {
+	if a.wantsJSON() {
+		return report.Line(out, object)
+	}
+	return report.Document(out, object)
 }
 
 func (a *app) writeObjects(dir string, services []export.Service, all bool) error {
@@ -96,12 +98,11 @@ func (a *app) writeObjects(dir string, services []export.Service, all bool) erro
 	secrets := 0
 	for _, file := range files {
 		if a.wantsJSON() {
-			_ = report.Line(a.out, struct {
-				Type    string `json:"type"`
+			_ = report.Lines(a.out, "rendered", struct {
 				Service string `json:"service"`
 				Path    string `json:"path"`
 				Secret  bool   `json:"secret,omitempty"`
-			}{"rendered", file.Service, file.Path, file.Private})
+			}{file.Service, file.Path, file.Private})
 		}
 		if file.Private {
 			secrets++

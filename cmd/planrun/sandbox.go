@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun/internal/sandbox"
+	"github.com/planrun/planrun/internal/text"
 )
 
 func (a *app) sandboxCommand() *cli.Command {
@@ -37,7 +38,7 @@ func (a *app) sandboxCommand() *cli.Command {
 			defer func() { err = cmp.Or(err, box.Stop()) }()
 			a.progress.Linef("the sandbox is up; its node is simulated, so pods become ready but it runs no containers")
 			if child == nil {
-				a.out.Linef("export KUBECONFIG=%s", box.Kubeconfig)
+				a.out.Linef("export KUBECONFIG=%s", text.ShellWord(box.Kubeconfig))
 				a.progress.Linef("press Ctrl-C to remove it")
 				<-ctx.Done()
 				return exitStatus(exitInterrupted)

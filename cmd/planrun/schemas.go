@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun/internal/report"
 	"github.com/planrun/planrun/internal/scaffold"
+	"github.com/planrun/planrun/internal/text"
 )
 
 func (a *app) schemasCommand() *cli.Command {
@@ -31,13 +31,11 @@ func (a *app) schemasCommand() *cli.Command {
 				return badInput(err)
 			}
 			if a.wantsJSON() {
-				return report.Line(a.out, map[string]string{"type": "schemas", "import_path": dir})
+				return report.Lines(a.out, "schemas", map[string]string{"import_path": dir})
 			}
 			a.progress.Linef("wrote %s; start your editor with:", filepath.Join(dir, "schemas", "lib"))
-			a.out.Linef("export NICKEL_IMPORT_PATH=%s", shellWord(dir))
+			a.out.Linef("export NICKEL_IMPORT_PATH=%s", text.ShellWord(dir))
 			return nil
 		},
 	}
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -76,20 +76,19 @@ func (a *app) validate(ctx context.Context, command *cli.Command, crds []string)
 
 func (a *app) printFaults(folder *taskserv.Folder, faults []validate.Fault) {
 	type line struct {
-		Type     string `json:"type"`
 		Taskserv string `json:"taskserv"`
 		Case     string `json:"case,omitempty"`
 		Message  string `json:"message,omitempty"`
 	}
 	switch {
 	case len(faults) == 0 && a.wantsJSON():
-		_ = report.Line(a.out, line{Type: "valid", Taskserv: folder.Name})
+		_ = report.Lines(a.out, "valid", line{Taskserv: folder.Name})
 	case len(faults) == 0:
 		a.out.Linef("%s %s", a.out.Paint(report.Green, "ok"), folder.Path)
 	}
 	for _, fault := range faults {
 		if a.wantsJSON() {
-			_ = report.Line(a.out, line{Type: "fault", Taskserv: folder.Name, Case: fault.Case, Message: fault.Message})
+			_ = report.Lines(a.out, "fault", line{Taskserv: folder.Name, Case: fault.Case, Message: fault.Message})
 			continue
 		}
 		a.out.Linef("%s", report.Printable(fault.Message))

@@ -46,7 +46,6 @@ func (a *app) printWorkspaceReport(checked authoring.WorkspaceReport) {
 }
 
 type environmentLine struct {
-	Type         string   `json:"type"`
 	Service      string   `json:"service,omitempty"`
 	Environments []string `json:"environments,omitempty"`
 	Message      string   `json:"message,omitempty"`
@@ -63,7 +62,7 @@ func (a *app) printEnvironment(file, environment string, checked validate.Report
 	}
 	for _, unchecked := range checked.Unchecked {
 		if a.wantsJSON() {
-			_ = report.Line(a.out, environmentLine{Type: "unchecked", Environments: environments, Message: a.mask.Text(unchecked)})
+			_ = report.Lines(a.out, "unchecked", environmentLine{Environments: environments, Message: a.mask.Text(unchecked)})
 		} else {
 			a.out.Linef("%s %s", a.out.Paint(report.Yellow, "not checked"), report.Printable(a.mask.Text(prefix+unchecked)))
 		}
@@ -72,7 +71,7 @@ func (a *app) printEnvironment(file, environment string, checked validate.Report
 	switch {
 	case len(checked.Faults) > 0, checked.Services == 0 && len(checked.Unchecked) > 0:
 	case a.wantsJSON():
-		_ = report.Line(a.out, environmentLine{Type: "valid", Environments: environments, Message: counts})
+		_ = report.Lines(a.out, "valid", environmentLine{Environments: environments, Message: counts})
 	default:
 		a.out.Linef("%s %s: %s", a.out.Paint(report.Green, "ok"), report.Printable(file), counts)
 	}
@@ -81,7 +80,7 @@ func (a *app) printEnvironment(file, environment string, checked validate.Report
 func (a *app) printEnvironmentFault(fault authoring.Fault) {
 	message := a.mask.Text(fault.Message)
 	if a.wantsJSON() {
-		_ = report.Line(a.out, environmentLine{Type: "fault", Service: fault.Service, Environments: fault.Environments, Message: message})
+		_ = report.Lines(a.out, "fault", environmentLine{Service: fault.Service, Environments: fault.Environments, Message: message})
 		return
 	}
 	a.out.Linef("%s", report.Printable(message))

@@ -32,18 +32,17 @@ func (a *app) valuesCommand() *cli.Command {
 
 func (a *app) printField(field taskserv.Field) {
 	line := struct {
-		Type     string             `json:"type"`
 		Name     string             `json:"name"`
 		Contract string             `json:"contract,omitempty"`
 		Kind     taskserv.FieldKind `json:"kind"`
 		Value    *any               `json:"value,omitempty"`
 		Doc      string             `json:"doc,omitempty"`
-	}{Type: "value", Name: field.Path.String(), Contract: field.Type, Kind: field.Kind, Doc: field.Doc}
+	}{Name: field.Path.String(), Contract: field.Type, Kind: field.Kind, Doc: field.Doc}
 	if field.HasValue {
 		line.Value = new(a.mask.Value(field.Value))
 	}
 	if a.wantsJSON() {
-		_ = report.Line(a.out, line)
+		_ = report.Lines(a.out, "value", line)
 		return
 	}
 

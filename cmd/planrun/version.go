@@ -34,7 +34,7 @@ func (a *app) versionCommand() *cli.Command {
 			}
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if a.wantsJSON() {
-				return report.Line(a.out, map[string]string{"type": "version", "version": release(), "go": runtime.Version(), "platform": platform})
+				return report.Lines(a.out, "version", map[string]string{"version": release(), "go": runtime.Version(), "platform": platform})
 			}
 			a.out.Linef("planrun %s (%s, %s)", release(), runtime.Version(), platform)
 			return nil

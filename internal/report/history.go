@@ -33,7 +33,7 @@ func History(out Stream, history []deploy.Revision) error {
 		})
 	}
 	optional := []string{"COMMIT", "VERSION", "NEW IMAGES", "MESSAGE"}
-	return writeTable(out, slices.Concat([]string{"REVISION", "STARTED", "OPERATION", "STATUS", "BY"}, optional, []string{"NOTE"}), rows, optional...)
+	return Table(out, slices.Concat([]string{"REVISION", "STARTED", "OPERATION", "STATUS", "BY"}, optional, []string{"NOTE"}), rows, optional...)
 }
 
 func describeCheckout(checkout bundle.Checkout, digits int) string {

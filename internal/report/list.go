@@ -23,5 +23,5 @@ func Listings(out Stream, listings []deploy.Listing) error {
 		}
 		rows = append(rows, []string{l.Namespace, l.Name, revision, string(l.State), l.Source, l.Version, l.Workspace, l.Environment, age})
 	}
-	return writeTable(out, []string{"NAMESPACE", "NAME", "REVISION", "STATE", "SOURCE", "VERSION", "WORKSPACE", "ENVIRONMENT", "AGE"}, rows, "WORKSPACE")
+	return Table(out, []string{"NAMESPACE", "NAME", "REVISION", "STATE", "SOURCE", "VERSION", "WORKSPACE", "ENVIRONMENT", "AGE"}, rows, "WORKSPACE")
 }

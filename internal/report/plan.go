@@ -113,7 +113,6 @@ func Document(out io.Writer, content map[string]any) error {
 // PlanJSON writes a line for each step of the plan.
 func PlanJSON(out io.Writer, plan *engine.Plan, mask *secret.Mask) error {
 	type stepLine struct {
-		Type         string           `json:"type"`
 		Step         string           `json:"step"`
 		ID           string           `json:"id,omitempty"`
 		Action       string           `json:"action"`
@@ -128,7 +127,7 @@ func PlanJSON(out io.Writer, plan *engine.Plan, mask *secret.Mask) error {
 	for step := range inOrder(plan.Steps) {
 		file := cmp.Or(step.File, &engine.File{})
 		line := stepLine{
-			Type: "step", Step: step.Number, ID: step.ID, Action: step.Action, File: file.Name, Blank: file.Blank,
+			Step: step.Number, ID: step.ID, Action: step.Action, File: file.Name, Blank: file.Blank,
 			SkipIfExists: step.SkipIfExists, Delay: step.Delay.Seconds(), Timeout: step.Timeout.Seconds(),
 		}
 		line.Params, _ = mask.Value(step.Params).(map[string]any)
@@ -139,7 +138,7 @@ func PlanJSON(out io.Writer, plan *engine.Plan, mask *secret.Mask) error {
 			}
 			line.Manifests = append(line.Manifests, shown)
 		}
-		if err := Line(out, line); err != nil {
+		if err := Lines(out, "step", line); err != nil {
 			return err
 		}
 	}

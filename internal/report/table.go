@@ -9,17 +9,20 @@ import (
 	"text/tabwriter"
 )
 
-// writeTable prints rows under their headings. It leaves out an optional column that is empty in every row.
-func writeTable(out io.Writer, headings []string, rows [][]string, optional ...string) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	used := make([]bool, len(headings))
-	for i := range headings {
-		used[i] = !slices.Contains(optional, headings[i]) || slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" })
+// Table prints rows under their headings, if it has any. It leaves out an optional column that is empty in every row.
+func Table(out io.Writer, headings []string, rows [][]string, optional ...string) error {
+	omitted := map[int]bool{}
+	for i, heading := range headings {
+		omitted[i] = slices.Contains(optional, heading) && !slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" })
 	}
-	for _, row := range slices.Concat([][]string{headings}, rows) {
+	if headings != nil {
+		rows = slices.Concat([][]string{headings}, rows)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
 		var cells []string
 		for i, cell := range row {
-			if used[i] {
+			if !omitted[i] {
 				cells = append(cells, cmp.Or(strings.Join(strings.Fields(Printable(cell)), " "), "-"))
 			}
 		}

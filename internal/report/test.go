@@ -36,10 +36,7 @@ type TestFile struct {
 // Print prints the result for people, or as a line of JSON.
 func (t Test) Print(out Stream, asJSON bool) {
 	if asJSON {
-		_ = Line(out, struct {
-			Type string `json:"type"`
-			Test
-		}{"test", t})
+		_ = Lines(out, "test", t)
 		return
 	}
 	style := map[TestStatus]Style{TestPassed: Green, TestUpdated: Yellow, TestFailed: Red}[t.Status]

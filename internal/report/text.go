@@ -70,7 +70,11 @@ func (p *textPrinter) Print(event engine.Event) {
 	case engine.EventWaiting, engine.EventRetry:
 		if (p.live == nil && run.started || event.Type == engine.EventRetry) && event.Message != run.said {
 			run.said = event.Message
-			p.say(event, "  %s %s", p.progress.Paint(Faint, map[bool]string{true: "retrying:", false: "waiting for"}[event.Type == engine.EventRetry]), event.Message)
+			label := "waiting for"
+			if event.Type == engine.EventRetry {
+				label = "retrying:"
+			}
+			p.say(event, "  %s %s", p.progress.Paint(Faint, label), event.Message)
 		}
 	case engine.EventLog:
 		p.say(event, "  %s %s", p.progress.Paint(Faint, "│"), event.Message)
