@@ -68,7 +68,7 @@ func Orphans(ctx context.Context, cluster *Cluster, w *Workspace, options Option
 	if slices.ContainsFunc(w.space.Services, func(service *workspace.Service) bool { return service.Taskserv == nil }) {
 		_, err = w.loader.Services(ctx)
 	}
-	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+	if err := w.bind(ctx, cluster, &fleet, err); err != nil {
 		return nil, err
 	}
 	orphans, err := fleet.Orphans(ctx)

@@ -44,7 +44,7 @@ func (w *Workspace) removal(ctx context.Context, cluster *Cluster, fleet *worksp
 	if err == nil && prepare != nil {
 		err = prepare(chosen)
 	}
-	if err = w.reach(ctx, cluster, fleet, err); errors.Is(err, ErrNoCluster) && len(others) > 0 {
+	if err = w.bind(ctx, cluster, fleet, err); errors.Is(err, ErrNoCluster) && len(others) > 0 {
 		_, unknown := w.space.Named(others[0])
 		err = inputError(w.loader.Mask, unknown)
 	}

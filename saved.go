@@ -28,21 +28,21 @@ type SavedPlan struct {
 
 // PlanUp is [Up] as a dry run, which also returns the plan. There is none beside an error.
 func PlanUp(ctx context.Context, cluster *Cluster, w *Workspace, options Options, services ...string) (*SavedPlan, []Result, error) {
-	return record(ctx, cluster, w.loader, options, func(options Options) ([]Result, error) { return Up(ctx, cluster, w, options, services...) })
+	return planOf(ctx, cluster, w.loader, options, func(options Options) ([]Result, error) { return Up(ctx, cluster, w, options, services...) })
 }
 
 // PlanOperation is [Preview], which also returns the plan. There is none beside an error.
 func PlanOperation(ctx context.Context, cluster *Cluster, service *Service, operation string, options Options) (*SavedPlan, Result, error) {
 	var result Result
-	plan, _, err := record(ctx, cluster, service.loader, options, func(options Options) (_ []Result, err error) {
+	plan, _, err := planOf(ctx, cluster, service.loader, options, func(options Options) (_ []Result, err error) {
 		result, err = Apply(ctx, cluster, service, operation, options)
 		return nil, err
 	})
 	return plan, result, err
 }
 
-// record makes a plan of what a dry run finds.
-func record(ctx context.Context, cluster *Cluster, loader *load.Loader, o Options, dryRun func(Options) ([]Result, error)) (*SavedPlan, []Result, error) {
+// planOf makes a plan of what a dry run finds.
+func planOf(ctx context.Context, cluster *Cluster, loader *load.Loader, o Options, dryRun func(Options) ([]Result, error)) (*SavedPlan, []Result, error) {
 	if o.ReadOnly || loader.NoDecrypt {
 		return nil, nil, &InputError{Err: errors.New("a read-only run cannot save a plan, as it has neither the secrets nor the server's word on the changes")}
 	}
@@ -73,9 +73,11 @@ func record(ctx context.Context, cluster *Cluster, loader *load.Loader, o Option
 	if path, err := workspace.Find(root); err == nil {
 		root = filepath.Dir(path)
 	}
-	root, err = filepath.Abs(root)
+	if root, err = filepath.Abs(root); err != nil {
+		return nil, results, err
+	}
 	plan.Anchor(root)
-	return &SavedPlan{plan: plan, loader: loader}, results, err
+	return &SavedPlan{plan: plan, loader: loader}, results, nil
 }
 
 // WriteFile saves the plan. One that holds secrets is encrypted with $PLANRUN_PLAN_KEY,
@@ -101,10 +103,12 @@ func ReadPlan(path string, options LoadOptions) (*SavedPlan, error) {
 
 // Connect is [Connect] for the context that the plan was made in, if the options name none and the kubeconfig has it.
 func (p *SavedPlan) Connect(ctx context.Context, options ClusterOptions) (*Cluster, error) {
-	asPlanned := options
-	asPlanned.Context = cmp.Or(options.Context, p.plan.Cluster.Context)
-	if cluster, err := Connect(ctx, asPlanned); err == nil && options.Config == nil {
-		return cluster, nil
+	if options.Context == "" && options.Config == nil {
+		asPlanned := options
+		asPlanned.Context = p.plan.Cluster.Context
+		if cluster, err := Connect(ctx, asPlanned); err == nil {
+			return cluster, nil
+		}
 	}
 	return Connect(ctx, options)
 }
@@ -117,14 +121,8 @@ func ApplyPlan(ctx context.Context, cluster *Cluster, plan *SavedPlan, options O
 	if err := cluster.bind(ctx, &fleet.Deployer, ""); err != nil {
 		return nil, err
 	}
-	here, err := cluster.identify(ctx)
-	if err != nil {
+	if err := cluster.mustBe(ctx, plan.plan.Cluster); err != nil {
 		return nil, err
-	}
-	if there := plan.plan.Cluster; here.ID != "" && there.ID != "" && here.ID != there.ID {
-		return nil, &StaleError{Moved: []string{fmt.Sprintf("it is for the cluster with the ID %s, at %s, and %s has the ID %s", there.ID, there.Server, cluster, here.ID)}}
-	} else if (here.ID == "" || there.ID == "") && here.Server != there.Server {
-		return nil, &StaleError{Moved: []string{fmt.Sprintf("it is for the cluster at %s, and this is %s", there.Server, cluster)}}
 	}
 	for _, part := range plan.plan.Parts {
 		if part.Operation != bundle.Delete || part.Owner == nil {
@@ -135,6 +133,21 @@ func ApplyPlan(ctx context.Context, cluster *Cluster, plan *SavedPlan, options O
 		}
 	}
 	return fleet.Apply(ctx, plan.plan)
+}
+
+// mustBe refuses any cluster but a plan's. It goes by the server's address only if one of the IDs is unknown.
+func (c *Cluster) mustBe(ctx context.Context, planned planfile.Cluster) error {
+	here, err := c.identify(ctx)
+	haveIDs := here.ID != "" && planned.ID != ""
+	switch {
+	case err != nil:
+		return err
+	case haveIDs && here.ID != planned.ID:
+		return &StaleError{Moved: []string{fmt.Sprintf("it is for the cluster with the ID %s, at %s, and %s has the ID %s", planned.ID, planned.Server, c, here.ID)}}
+	case !haveIDs && here.Server != planned.Server:
+		return &StaleError{Moved: []string{fmt.Sprintf("it is for the cluster at %s, and this is %s", planned.Server, c)}}
+	}
+	return nil
 }
 
 // identify has no ID for a user who may not read it.

@@ -99,7 +99,7 @@ func Up(ctx context.Context, cluster *Cluster, w *Workspace, options Options, se
 	if err == nil {
 		err = chosen.RefuseOverlap()
 	}
-	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+	if err := w.bind(ctx, cluster, &fleet, err); err != nil {
 		return nil, err
 	}
 	if err := fleet.RenderCharts(ctx, chosen); err != nil {
@@ -137,7 +137,7 @@ func Down(ctx context.Context, cluster *Cluster, w *Workspace, options Options, 
 func WorkspaceStatus(ctx context.Context, cluster *Cluster, w *Workspace, options Options) ([]*InstanceStatus, error) {
 	fleet := w.fleet(options)
 	services, err := w.loader.Services(ctx)
-	if err := w.reach(ctx, cluster, &fleet, err); err != nil {
+	if err := w.bind(ctx, cluster, &fleet, err); err != nil {
 		return nil, err
 	}
 	return fleet.Status(ctx, services)
@@ -160,9 +160,9 @@ func (w *Workspace) named(ctx context.Context, names []string) (workspace.Servic
 	return all.LinkTenants(ctx).Named(names)
 }
 
-// reach connects a fleet, unless there is a fault in the user's files, which comes
-// first. A cluster that is down is one fault, not one that each service must wait to meet.
-func (w *Workspace) reach(ctx context.Context, cluster *Cluster, fleet *workspace.Fleet, fault error) error {
+// bind points a fleet at the cluster, unless the user's files have a fault, which is reported first.
+// It pings the server, so that one that is down fails the run once, not once for each service.
+func (w *Workspace) bind(ctx context.Context, cluster *Cluster, fleet *workspace.Fleet, fault error) error {
 	if fault != nil {
 		return inputError(w.loader.Mask, fault)
 	}

@@ -42,7 +42,7 @@ func (a *app) applyCommand() *cli.Command {
 			return a.connected(ctx, target{options: options}, plan.Connect, func(t target) error {
 				began := time.Now()
 				results, err := planrun.ApplyPlan(ctx, t.cluster, plan, t.options)
-				a.sumUp(ctx, results, options.DryRun, began)
+				a.printSummary(ctx, results, options.DryRun, began)
 				return exitFor(err, results...)
 			})
 		},

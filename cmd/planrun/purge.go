@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/planrun/planrun"
+	"github.com/planrun/planrun/internal/load"
 )
 
 func (a *app) purgeCommand() *cli.Command {
@@ -25,13 +25,17 @@ func (a *app) purgeCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if command.NArg() == 1 && strings.TrimPrefix(args[0], "@") == "" {
-				// A script's unset variable must not mean everything.
+			service, isService := load.ServiceNamedBy(args[0])
+			var services []string
+			switch {
+			case command.NArg() == 1 && service == "": // a script's unset variable must not mean everything
 				return usageError(command, "TASKSERV is empty; leave it out to purge the whole environment")
-			}
-			if service, isService := strings.CutPrefix(args[0], "@"); command.NArg() == 0 || isService && !a.hasValues() {
+			case isService && !a.hasValues():
+				services = []string{service}
+				fallthrough
+			case command.NArg() == 0:
 				return a.onWorkspace(ctx, options, func(t target) error {
-					results, err := planrun.PurgeWorkspace(ctx, t.cluster, t.workspace, t.options, []string{service}[:command.NArg()]...)
+					results, err := planrun.PurgeWorkspace(ctx, t.cluster, t.workspace, t.options, services...)
 					return exitFor(err, results...)
 				})
 			}

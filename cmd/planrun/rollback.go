@@ -20,9 +20,11 @@ func (a *app) rollbackCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			revision, err := revisionNumber(command, args[1])
-			if args[1] != "" && err != nil {
-				return err
+			var revision int
+			if args[1] != "" {
+				if revision, err = revisionNumber(command, args[1]); err != nil {
+					return err
+				}
 			}
 			return a.onInstance(ctx, args[0], options, func(t target, instance planrun.Instance) error {
 				result, err := planrun.Rollback(ctx, t.cluster, instance, revision, t.options)

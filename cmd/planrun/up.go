@@ -35,15 +35,15 @@ func (a *app) upCommand() *cli.Command {
 				} else {
 					plan, results, err = planrun.PlanUp(ctx, t.cluster, t.workspace, t.options, command.Args().Slice()...)
 				}
-				a.sumUp(ctx, results, options.DryRun, began)
+				a.printSummary(ctx, results, options.DryRun, began)
 				return exitFor(cmp.Or(err, a.savePlan(plan, out)), results...)
 			})
 		},
 	}
 }
 
-// sumUp closes a run over a workspace.
-func (a *app) sumUp(ctx context.Context, results []planrun.Result, dryRun bool, began time.Time) {
+// printSummary ends the output of a run over a workspace.
+func (a *app) printSummary(ctx context.Context, results []planrun.Result, dryRun bool, began time.Time) {
 	if !a.wantsJSON() && len(results) > 0 && results[0].Service != "" && ctx.Err() == nil {
 		report.UpSummary(a.out, results, dryRun, time.Since(began))
 	}
