@@ -2,8 +2,6 @@ package scaffold
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/planrun/planrun/internal/kube"
 )
@@ -18,10 +16,8 @@ const (
 
 // hooks lists the Helm hooks that the object belongs to.
 func (o object) hooks() []string {
-	annotation := strings.ToLower(kube.Annotation(o.Object, "helm.sh/hook"))
-	hooks := strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r == ' ' })
 	// Helm 2 marked CRDs so, only to have them installed first.
-	return slices.DeleteFunc(hooks, func(hook string) bool { return hook == "crd-install" })
+	return slices.DeleteFunc(kube.HookEvents(o.Object), func(hook string) bool { return hook == "crd-install" })
 }
 
 func (o object) isHook() bool { return len(o.hooks()) > 0 }
@@ -32,12 +28,3 @@ func (o object) runsAfter(e event) bool { return slices.Contains(o.hooks(), "pos
 
 // belongsTo reports whether Helm would create the object at that event.
 func (o object) belongsTo(e event) bool { return !o.isHook() || o.runsBefore(e) || o.runsAfter(e) }
-
-// hookWeight orders the hooks of one event. As in Helm, one that is no integer is 0.
-func (o object) hookWeight() int {
-	weight, err := strconv.Atoi(kube.Annotation(o.Object, "helm.sh/hook-weight"))
-	if err != nil {
-		return 0
-	}
-	return weight
-}

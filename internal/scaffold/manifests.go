@@ -69,9 +69,9 @@ func (d *Draft) readFiles(root string) (objects []object, err error) {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case name == "chart.yaml":
-			return fmt.Errorf("%s is a Helm chart's; pipe `helm template` into `planrun new NAME --from -`", path)
+			return fmt.Errorf("%s is a Helm chart's; name its folder as a `chart` in planrun.ncl, or pipe `helm template` into `planrun new NAME --from -`", path)
 		case strings.HasPrefix(name, "kustomization."):
-			return fmt.Errorf("%s would be ignored; pipe `kubectl kustomize` into `planrun new NAME --from -`", path)
+			return fmt.Errorf("%s would be ignored; name its folder as a `kustomize` in planrun.ncl, or pipe `kubectl kustomize` into `planrun new NAME --from -`", path)
 		case hidden || entry.IsDir():
 			return nil
 		case path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):

@@ -63,7 +63,7 @@ func sortByPhase(objects []object) {
 // sortHooks puts hooks in Helm's order: by weight, then kind, then name.
 func sortHooks(hooks []object) []object {
 	slices.SortStableFunc(hooks, func(a, b object) int {
-		return cmp.Or(cmp.Compare(a.hookWeight(), b.hookWeight()), cmp.Compare(a.phase, b.phase), cmp.Compare(a.id.Name, b.id.Name))
+		return cmp.Or(cmp.Compare(kube.HookWeight(a.Object), kube.HookWeight(b.Object)), cmp.Compare(a.phase, b.phase), cmp.Compare(a.id.Name, b.id.Name))
 	})
 	return hooks
 }
