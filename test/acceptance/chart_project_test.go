@@ -5,8 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-
-	"github.com/planrun/planrun/test/proxy"
 )
 
 // chart writes the chart shop, and adds a template to it for each pair of a name and a text.
@@ -51,14 +49,6 @@ func (p *project) keeps(before []string) {
 	}
 }
 
-func (p *project) replace(file, old, fresh string) {
-	p.t.Helper()
-	if !strings.Contains(p.read(file), old) {
-		p.t.Fatalf("%s lacks %q", file, old)
-	}
-	p.write(file, strings.Replace(p.read(file), old, fresh, 1))
-}
-
 // helm runs the real Helm in the project's namespace, with planrun's kubeconfig.
 func (p *project) helm(command string) string {
 	p.t.Helper()
@@ -79,15 +69,6 @@ func (p *project) tryHelm(command string) (string, error) {
 		return "", fmt.Errorf("helm %s: %w\n%s", command, err, exit.Stderr)
 	}
 	return string(out), err
-}
-
-// writesDuring returns the writes that planrun or Helm makes while work runs.
-func (p *project) writesDuring(work func()) []proxy.Request {
-	p.t.Helper()
-	defer func(before string) { p.kubeconfig = before }(p.kubeconfig)
-	between := p.intercept(nil)
-	work()
-	return between.Writes()
 }
 
 func configMap(name, annotations, data string) string {

@@ -1,15 +1,12 @@
 package acceptance
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 // environments adds fields to the workspace that [project.services] wrote.
 func (p *project) environments(services, fields string) {
 	p.t.Helper()
 	p.services(services)
-	p.write("planrun.ncl", strings.Replace(p.read("planrun.ncl"), "{ services =", "{ "+fields+", services =", 1))
+	p.replace("planrun.ncl", "{ services =", "{ "+fields+", services =")
 }
 
 func TestAProtectedEnvironmentIsRefusedToARunThatDoesNotNameIt(t *testing.T) {

@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"os/exec"
 	"strings"
 	"testing"
@@ -17,19 +16,6 @@ func (p *project) git(args ...string) string {
 		p.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
 	return strings.TrimSpace(string(out))
-}
-
-// results decodes the lines of one type from a run with -o json.
-func results[T any](r *run, kind string) (found []T) {
-	r.project.t.Helper()
-	for line := range strings.Lines(r.stdout.String()) {
-		var result T
-		if strings.HasPrefix(line, `{"type":"`+kind+`"`) {
-			r.project.check(json.Unmarshal([]byte(line), &result))
-			found = append(found, result)
-		}
-	}
-	return found
 }
 
 func TestHistorySaysWhereEachRevisionCameFromAndWhatItChanged(t *testing.T) {

@@ -29,15 +29,6 @@ func (p *project) logInWith(script string) {
 	p.check(clientcmd.WriteToFile(*config, p.kubeconfig))
 }
 
-// shiftDate sends later runs through a proxy whose clock is wrong.
-func (p *project) shiftDate(shift time.Duration) {
-	p.t.Helper()
-	between, err := proxy.Start(p.cluster.Config, proxy.Options{DateShift: shift})
-	p.check(err)
-	p.t.Cleanup(func() { p.check(between.Stop()) })
-	p.kubeconfig = between.Kubeconfig
-}
-
 func TestARunWaitsForASlowLogin(t *testing.T) {
 	p := newProject(t)
 	p.logInWith("sleep 11")
@@ -69,7 +60,7 @@ func TestALiveLockIsKeptThoughAProxysClockIsAhead(t *testing.T) {
 	p.action("gate", gate)
 	p.plan(`init = [apply "config"], update = [{ action = 'gate }, apply "config"], hasty = [apply "config"]`)
 	p.must("init app")
-	p.shiftDate(time.Hour)
+	p.useProxy(p.cluster.Config, proxy.Options{DateShift: time.Hour})
 
 	first := p.start("update app --set setting=first").says("at the gate")
 	p.fails("run hasty app --set setting=hasty --lock-timeout 12s").says("is locked by")
@@ -83,7 +74,7 @@ func TestADeadLockIsTakenThoughAProxysClockIsBehind(t *testing.T) {
 	p := newProject(t)
 	p.must("init app")
 	p.killBefore(1, "planrun", "/configmaps/app", "update app --set setting=two")
-	p.shiftDate(-time.Hour)
+	p.useProxy(p.cluster.Config, proxy.Options{DateShift: -time.Hour})
 	p.must("update app --set setting=two").says("waiting for the lock")
 	p.has("configmap/app", ".data.setting", "two")
 }

@@ -28,15 +28,12 @@ func TestARoleIsAppliedBeforeItsBinding(t *testing.T) {
 	user := sandboxtest.NewUser(t, p.namespace, append(p.documentedRules(), rbacv1.PolicyRule{
 		APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles", "rolebindings"}, Verbs: []string{"get", "list", "create", "patch"},
 	})...)
-	between, err := proxy.Start(user.Config, proxy.Options{Hook: func(request proxy.Request) proxy.Verdict {
+	p.useProxy(user.Config, proxy.Options{Hook: func(request proxy.Request) proxy.Verdict {
 		if request.Write && strings.HasSuffix(request.Path, "/roles/reader") {
 			time.Sleep(500 * time.Millisecond) // a binding that is sent at the same time arrives first
 		}
 		return proxy.Pass()
 	}})
-	p.check(err)
-	t.Cleanup(func() { p.check(between.Stop()) })
-	p.kubeconfig = between.Kubeconfig
 
 	p.must("init app")
 	p.exists("role/reader", "rolebinding/reader")

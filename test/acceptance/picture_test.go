@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/planrun/planrun"
 	"github.com/planrun/planrun/internal/kube"
 )
 
@@ -72,14 +73,8 @@ func (p *project) picture(taskserv string, pods *podCounter) picture {
 		seen["PersistentVolume of "+claim.GetName()] = policy
 	}
 
-	for line := range strings.Lines(p.must("history -o json " + taskserv).stdout.String()) {
-		var revision struct {
-			Revision          int
-			Operation, Status string
-			Restorable        bool
-		}
-		p.check(json.Unmarshal([]byte(line), &revision))
-		seen["history"] += fmt.Sprint(revision)
+	for _, revision := range results[planrun.Revision](p.must("history -o json "+taskserv), "revision") {
+		seen["history"] += fmt.Sprintln(revision.Number, revision.Operation, revision.Status, revision.Restorable)
 	}
 	return seen
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/planrun/planrun/internal/sandbox"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
 	"github.com/planrun/planrun/test/proxy"
@@ -90,14 +92,20 @@ func (p *project) template(name, text string) {
 	p.write("taskservs/app/templates/"+name+".yaml.j2", text)
 }
 
-// edit replaces text in one of the taskserv's templates.
+// replace changes the first occurrence of a text in a file.
+func (p *project) replace(file, old, fresh string) {
+	p.t.Helper()
+	text := p.read(file)
+	if !strings.Contains(text, old) {
+		p.t.Fatalf("%s lacks %q", file, old)
+	}
+	p.write(file, strings.Replace(text, old, fresh, 1))
+}
+
+// edit is [project.replace] for one of the taskserv's templates.
 func (p *project) edit(name, old, fresh string) {
 	p.t.Helper()
-	text := p.read("taskservs/app/templates/" + name + ".yaml.j2")
-	if !strings.Contains(text, old) {
-		p.t.Fatalf("the template %s lacks %q", name, old)
-	}
-	p.template(name, strings.Replace(text, old, fresh, 1))
+	p.replace("taskservs/app/templates/"+name+".yaml.j2", old, fresh)
 }
 
 // action adds a shell script to the taskserv's own actions.
@@ -114,23 +122,35 @@ func (p *project) read(name string) string {
 	return string(content)
 }
 
-// intercept sends later runs through a proxy.
+// intercept sends later runs through a proxy with this hook.
 func (p *project) intercept(hook proxy.Hook) *proxy.Proxy {
 	p.t.Helper()
-	between, err := proxy.Start(p.cluster.Config, proxy.Options{Hook: hook})
+	return p.useProxy(p.cluster.Config, proxy.Options{Hook: hook})
+}
+
+// useProxy sends later runs through a proxy, as the user of the config.
+func (p *project) useProxy(config *rest.Config, options proxy.Options) *proxy.Proxy {
+	p.t.Helper()
+	between, err := proxy.Start(config, options)
 	p.check(err)
 	p.t.Cleanup(func() { p.check(between.Stop()) })
 	p.kubeconfig = between.Kubeconfig
 	return between
 }
 
-// readOnly runs a command, and fails the test if it writes to the cluster.
-func (p *project) readOnly(status int, command string) *run {
+// writesDuring returns the writes that planrun or Helm makes while work runs.
+func (p *project) writesDuring(work func()) []proxy.Request {
 	p.t.Helper()
 	defer func(before string) { p.kubeconfig = before }(p.kubeconfig)
 	between := p.intercept(nil)
-	r := p.start(command).exits(status)
-	if writes := between.Writes(); len(writes) > 0 {
+	work()
+	return between.Writes()
+}
+
+// readOnly runs a command, and fails the test if it writes to the cluster.
+func (p *project) readOnly(status int, command string) (r *run) {
+	p.t.Helper()
+	if writes := p.writesDuring(func() { r = p.start(command).exits(status) }); len(writes) > 0 {
 		r.fail("it wrote to the cluster: %v", writes)
 	}
 	return r

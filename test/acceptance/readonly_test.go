@@ -2,17 +2,16 @@ package acceptance
 
 import (
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/planrun/planrun/engine"
 	"github.com/planrun/planrun/internal/sandbox/sandboxtest"
+	"github.com/planrun/planrun/internal/sops/sopstest"
 )
 
 // reader returns the kubeconfig of a user who may only read the namespace's workloads and configuration, and these resources.
@@ -26,13 +25,10 @@ func (p *project) reader(more ...string) string {
 // encrypt writes a SOPS file with the real program, and gives later runs its key.
 func (p *project) encrypt(name, content string) {
 	p.t.Helper()
-	identity, err := age.GenerateX25519Identity()
-	p.check(err)
+	key := sopstest.NewKey(p.t)
 	p.write(name, content)
-	if out, err := exec.Command("sops", "--encrypt", "--in-place", "--age", identity.Recipient().String(), p.path(name)).CombinedOutput(); err != nil {
-		p.t.Fatalf("sops: %v\n%s", err, out)
-	}
-	p.env = append(p.env, "SOPS_AGE_KEY="+identity.String())
+	key.Encrypt(p.t, p.path(name))
+	p.env = append(p.env, "SOPS_AGE_KEY="+key.Secret())
 }
 
 // diffs returns the lines that each object would gain and lose, from a run with -o json.

@@ -200,3 +200,16 @@ func (r *run) events() []engine.Event {
 	}
 	return events
 }
+
+// results decodes the lines of one type from a run with -o json.
+func results[T any](r *run, kind string) (found []T) {
+	r.project.t.Helper()
+	for line := range strings.Lines(r.stdout.String()) {
+		var result T
+		if strings.HasPrefix(line, `{"type":"`+kind+`"`) {
+			r.project.check(json.Unmarshal([]byte(line), &result))
+			found = append(found, result)
+		}
+	}
+	return found
+}
