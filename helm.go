@@ -32,6 +32,9 @@ func ForgetHelmRelease(ctx context.Context, cluster *Cluster, instance Instance,
 	if err != nil {
 		return nil, err
 	}
+	if err := d.RefuseOthers(ctx, bundle.Instance(instance)); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	state, err := pass.ReadState(ctx, d.Client, d.Mask, bundle.Instance(instance))

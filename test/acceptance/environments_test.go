@@ -27,7 +27,7 @@ func TestAProtectedEnvironmentIsRefusedToARunThatDoesNotNameIt(t *testing.T) {
 	p.readOnly(3, "up --env prod --dry-run -o markdown").says("would no longer be protected")
 	p.environments(services, prod+`protected = true }`)
 
-	for _, command := range []string{"up", "up --adopt", "down", "update app -n $NS", "restart @a", "rollback app -n $NS", "unprotect app -n $NS"} {
+	for _, command := range []string{"up", "up --adopt", "down", "update app -n $NS", "restart @a", "rollback app -n $NS", "unprotect app -n $NS", "helm forget app -n $NS"} {
 		p.readOnly(1, command).says("protected environment prod", "--env prod")
 	}
 	for _, command := range []string{"down", "delete @a", "run delete @a"} {
@@ -37,6 +37,11 @@ func TestAProtectedEnvironmentIsRefusedToARunThatDoesNotNameIt(t *testing.T) {
 	p.readOnly(3, "down --env prod --dry-run")
 	p.must("restart @a --env prod")
 	p.must("unprotect @a --env prod")
+	p.start("diff delete @a --env prod --out delete.plan").exits(3)
+	p.readOnly(1, "apply delete.plan").says("pass --yes")
+	p.must("apply delete.plan --yes")
+	p.absent("configmap/app")
+	p.must("up --env prod")
 	p.must("down --env prod --yes")
 	p.absent("configmap/app")
 }
