@@ -17,7 +17,7 @@ type (
 	// A PreflightError is what stopped a run before its first step.
 	PreflightError = deploy.PreflightError
 	// A GuardError is a refusal to delete an Object, as data or a key would be lost. Its Reason is
-	// "protected", "holds-data", "key-in-use", "holds-others", "holds-state" or "unverifiable".
+	// "protected", "holds-data", "key-in-use", "holds-others", "holds-state", "kept-by-policy" or "unverifiable".
 	GuardError = guard.Refusal
 	// An OwnerError is a refusal to change an Instance whose Owner is another environment or workspace.
 	OwnerError = deploy.OwnerError

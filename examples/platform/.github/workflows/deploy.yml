@@ -32,7 +32,9 @@ jobs:
       - run: planrun validate --env prod --input "tag=$TAG"
       # Status 3 means that there are differences.
       - run: planrun up --env prod --input "tag=$TAG" --dry-run --read-only -o markdown >review.md || [ $? = 3 ]
-      - run: gh pr comment "$PR" --body-file review.md --edit-last --create-if-none
+      # A dry run that fails has a report too, which must replace the last commit's.
+      - if: ${{ !cancelled() && hashFiles('review.md') != '' }}
+        run: gh pr comment "$PR" --body-file review.md --edit-last --create-if-none
         env:
           GH_TOKEN: ${{ github.token }}
 
