@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -20,7 +21,7 @@ func ReadFiles(root, shown string) ([]engine.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := manifestFiles(root)
+	files, err := manifestFiles(root, shown)
 	if err != nil {
 		return nil, err
 	}
@@ -44,19 +45,27 @@ func ReadFiles(root, shown string) ([]engine.Document, error) {
 	return documents, fanout.First(err)
 }
 
-func manifestFiles(root string) (files []string, err error) {
+func manifestFiles(root, shown string) (files []string, err error) {
 	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
+		case entry.Type() == fs.ModeSymlink && !strings.HasPrefix(entry.Name(), ".") && isFolder(file):
+			// Passing over it would prune the objects of a folder that has been replaced by a link.
+			return fmt.Errorf("%s is a link to a folder, which is not followed: put the folder itself there, or make it a source of its own", shown+strings.TrimPrefix(file, root))
 		case !entry.IsDir() && (file == root || isManifestFile(entry.Name())):
 			files = append(files, file)
 		}
 		return nil
 	})
 	return files, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func isManifestFile(name string) bool {
