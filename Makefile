@@ -10,10 +10,10 @@ export GOFLAGS     += -trimpath
 
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CACHE)/bin:$$PATH"
 
-.PHONY: help demo build install dist unit test race compat e2e e2e-slow lint bench tools
+.PHONY: help demo build install dist unit test race race-quick compat e2e e2e-slow lint bench tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: tools build ## Bring WireGuard up on a throwaway control plane
 	@$(WITH_TOOLS) bin/planrun sandbox -- sh -c 'planrun init wireguard && planrun status wireguard'
@@ -46,13 +46,19 @@ unit: ## Run the tests of the packages that need no server; options for go test 
 	@tools/install nickel
 	@$(WITH_TOOLS) go test -count=1 -p 4 -parallel 16 $(UNIT_PACKAGES) $(ARGS)
 
-race: export CGO_ENABLED := 1
-race: DETECTOR := -race
+# The most concurrent work: services side by side, watches, and reads over HTTP during a change.
+CONCURRENT_TESTS := ^Test(Up|AFailedService|APreviewLeaves|AWait|AChangeOutlasts)
+
+test race: TESTS := ./...
+race-quick: TESTS := -run '$(CONCURRENT_TESTS)' . ./internal/cluster ./test/acceptance
+race race-quick: export CGO_ENABLED := 1
+race race-quick: DETECTOR := -race
 test: ## Run every test; options for go test go in ARGS
 race: ## The same with the race detector, which is too slow for CI
-test race: tools
+race-quick: ## The race detector on the most concurrent tests
+test race race-quick: tools
 	@tools/install kubectl helm kustomize sops docker-registry moto tofu schemathesis sshd
-	$(WITH_TOOLS) go test $(DETECTOR) -count=1 -timeout 60m ./... $(ARGS)
+	$(WITH_TOOLS) go test $(DETECTOR) -count=1 -timeout 60m $(TESTS) $(ARGS)
 
 # The tests mostly wait for the locks of killed runs to expire, so they all run at once.
 compat: tools ## Check the program, its stored state and its API against the release
