@@ -3,7 +3,6 @@ package manifest
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -52,7 +51,7 @@ func manifestFiles(root, shown string) (files []string, err error) {
 			return err
 		case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case entry.Type() == fs.ModeSymlink && !strings.HasPrefix(entry.Name(), ".") && isFolder(file):
+		case entry.Type() == fs.ModeSymlink && !strings.HasPrefix(entry.Name(), ".") && text.IsFolder(file):
 			// Passing over it would prune the objects of a folder that has been replaced by a link.
 			return fmt.Errorf("%s is a link to a folder, which is not followed: put the folder itself there, or make it a source of its own", shown+strings.TrimPrefix(file, root))
 		case !entry.IsDir() && (file == root || isManifestFile(entry.Name())):
@@ -61,11 +60,6 @@ func manifestFiles(root, shown string) (files []string, err error) {
 		return nil
 	})
 	return files, err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func isManifestFile(name string) bool {

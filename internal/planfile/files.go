@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/planrun/planrun/internal/bundle"
+	"github.com/planrun/planrun/internal/text"
 )
 
 // programs is the folder of a taskserv's programs.
@@ -124,7 +125,7 @@ func (p *Plan) Locate(dir string) (err error) {
 			places = append(places, filepath.Join(above, part.Files.Dir))
 		}
 		places = append(places, part.Bundle.Dir)
-		if i := slices.IndexFunc(places, isFolder); i >= 0 {
+		if i := slices.IndexFunc(places, text.IsFolder); i >= 0 {
 			part.Bundle.Dir = places[i]
 			continue
 		}
@@ -132,9 +133,4 @@ func (p *Plan) Locate(dir string) (err error) {
 			part.Instance(), slices.Min(slices.Collect(maps.Keys(part.Files.Digests))), places[0]))
 	}
 	return err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -75,7 +75,7 @@ func (d *Draft) readFiles(root string) (objects []object, err error) {
 		case hidden || entry.IsDir():
 			return nil
 		case path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if text.IsFolder(path) {
 				d.warn("%s is left out: it is a link to a folder", path)
 			} else if strings.Contains(name, ".yaml.") || strings.Contains(name, ".yml.") || strings.HasSuffix(name, ".j2") {
 				d.warn("%s is left out: only .yaml, .yml and .json files are read", path)

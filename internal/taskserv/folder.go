@@ -62,7 +62,7 @@ func Locate(base, arg string) (*Folder, error) {
 		return open(arg)
 	}
 	for _, dir := range searchDirs(base) {
-		if info, err := os.Stat(filepath.Join(dir, arg)); arg != "" && err == nil && info.IsDir() {
+		if arg != "" && text.IsFolder(filepath.Join(dir, arg)) {
 			return open(filepath.Join(dir, arg))
 		}
 	}
